@@ -14,6 +14,7 @@
 #include "target.h"
 
 enum { MAX_THREADS = 1 << 16, MAX_TICK_NS = 10000000, LAG_CHECK_NS = 1000000, FILTER_WORDS = 512 };
+enum { CALIBRATION_NS = 1000000 };
 
 /* What the scheduler has charged the task, and will charge it for running since. */
 __noinline __u64 task_cpu(__u64 address, __u64 now)
@@ -260,8 +261,10 @@ int on_switch(__u64 *arguments)
     __u64 now = bpf_ktime_get_ns();
     if (perf_count)
         charge_perf(leaving);
-    if (bpf_core_field_exists(next->se.cfs_rq))
+    if (bpf_core_field_exists(next->se.cfs_rq) && now - clock_offset_at > CALIBRATION_NS) {
         clock_offset = now - BPF_CORE_READ(next, se.cfs_rq, rq, clock);
+        clock_offset_at = now;
+    }
     if (arriving && arriving->left_at)
         arrive(arriving, next, now);
     if (leaving) {

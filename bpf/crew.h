@@ -1,34 +1,54 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * The waits of a pause whose workers have no probes. Its leader may sleep while they collect, which
- * is no wait. So its crew is the leader and each thread that has come onto a CPU since it began,
- * and the pause is off the CPU only while all of them are.
+ * The waits and the CPU time of a pause whose workers have no probes. Its leader may sleep while
+ * they collect, which is no wait. So its crew is the leader and each thread that has come onto a
+ * CPU since it began, and the pause is off the CPU only while all of them are.
  */
 #pragma once
 
 #include "state.h"
 
-enum { CREWS = 256 };
+enum { CREWS = 1024, HEADCOUNT_BITS = 16, HEADCOUNT = (1 << HEADCOUNT_BITS) - 1 };
 
 /* By the low bits of the PID, since a switch cannot afford to look for a tally. */
 static struct crew {
     __u32 pid;
-    __u32 leader;
     __u64 since;
-    __u64 running;
+    /* How many run; above that, all times of leaving less all of joining. One word, so one atomic.
+     */
+    __u64 shifts;
     __u64 idle_at;
     struct waits waits;
 } crews[CREWS];
 
-/* It is the thread's only if its `pid` is. */
 static __always_inline struct crew *crew_of(const struct thread *thread)
 {
     return &crews[thread->key.pid % CREWS];
 }
 
-static __always_inline void form_crew(const struct thread *leader)
+/* The slot can be another process's, or that of a later pause. */
+static __always_inline bool is_crew(const struct crew *crew, const struct thread *thread,
+                                    __u64 since)
 {
-    *crew_of(leader) = (struct crew){leader->key.pid, leader->id, leader->pause.time, .running = 1};
+    return crew->pid == thread->key.pid && crew->since == since;
+}
+
+static __always_inline __u64 joining_at(__u64 now)
+{
+    return 1 - (now << HEADCOUNT_BITS);
+}
+
+static __always_inline void form_crew(struct thread *leader)
+{
+    leader->crew = leader->pause.time;
+    *crew_of(leader) =
+        (struct crew){leader->key.pid, leader->crew, .shifts = joining_at(leader->crew)};
+}
+
+static __always_inline void dismiss_crew(const struct thread *leader)
+{
+    if (is_crew(crew_of(leader), leader, leader->pause.time))
+        crew_of(leader)->pid = 0;
 }
 
 /* Each end of an idle stretch is added by itself, so two CPUs may do so in either order. */
@@ -37,22 +57,23 @@ __noinline int leave_crew(const struct thread *thread, __u64 now)
     if (!thread)
         return 0;
     struct crew *crew = crew_of(thread);
-    if (crew->pid != thread->key.pid ||
-        (thread->arrived_at < crew->since && thread->id != crew->leader) ||
-        __sync_fetch_and_add(&crew->running, -1) != 1)
+    if (!is_crew(crew, thread, thread->crew) ||
+        (__sync_fetch_and_add(&crew->shifts, -joining_at(now)) & HEADCOUNT) != 1)
         return 0;
     crew->idle_at = now;
     add(&crew->waits.off_cpu, -now);
     return 0;
 }
 
-__noinline int join_crew(const struct thread *thread, __u64 now)
+__noinline int join_crew(struct thread *thread, __u64 now)
 {
     if (!thread)
         return 0;
     struct crew *crew = crew_of(thread);
-    if (crew->pid != thread->key.pid || now < crew->since ||
-        __sync_fetch_and_add(&crew->running, 1) != 0)
+    if (crew->pid != thread->key.pid || now < crew->since)
+        return 0;
+    thread->crew = crew->since;
+    if (__sync_fetch_and_add(&crew->shifts, joining_at(now)) & HEADCOUNT)
         return 0;
     __u64 queued = thread->last_wait - less(thread->last_wait, less(now, crew->idle_at));
     add(&crew->waits.off_cpu, now);
@@ -61,17 +82,29 @@ __noinline int join_crew(const struct thread *thread, __u64 now)
     return 0;
 }
 
-/* Leaves the leader's own waits if the pause has no crew, as when another process took its place.
- */
+/* What the others have used by now. It costs the same however many threads the process has. */
+__noinline __u64 crew_cpu(const struct thread *leader, struct tally *tally, __u64 now)
+{
+    if (!leader || !tally)
+        return 0;
+    struct crew *crew = crew_of(leader);
+    __u64 shifts = crew->shifts;
+    if (!is_crew(crew, leader, leader->pause.time)) {
+        add(&tally->unclocked, 1);
+        return 0;
+    }
+    __s64 all = (__s64)(shifts - (shifts & HEADCOUNT) * joining_at(now)) >> HEADCOUNT_BITS;
+    __u64 own = now - leader->pause.time - (leader->waits.off_cpu - leader->pause.waits.off_cpu);
+    return all > 0 ? less(all, own) : 0;
+}
+
+/* Leaves the leader's own waits if the pause has no crew. */
 __noinline int take_crew_waits(const struct thread *leader, struct pause *pause)
 {
     if (!leader || !pause)
         return 0;
     struct crew *crew = crew_of(leader);
-    if (crew->pid != leader->key.pid || crew->since != pause->start)
-        return 0;
-    crew->pid = 0;
-    if (crew->waits.off_cpu <= pause->elapsed)
+    if (is_crew(crew, leader, pause->start) && crew->waits.off_cpu <= pause->elapsed)
         pause->waits = crew->waits;
     return 0;
 }

@@ -14,6 +14,8 @@ __noinline int handle_rare_event(struct thread *thread, struct tally *tally,
 {
     if (!thread || !tally || !site)
         return 0;
+    if (site->flags & SITE_KIND_TABLE && kind_at(thread, tally, site) == UNKNOWN)
+        return 0;
     __u64 fiber = 0;
     switch (site->event) {
     case EVENT_MARK:
@@ -21,6 +23,8 @@ __noinline int handle_rare_event(struct thread *thread, struct tally *tally,
     case EVENT_COLLECTION:
         return note_collection(thread, tally, site);
     case EVENT_STAGE:
+        if (site->arguments[ARG_START].size)
+            now = time_in_pause(thread, ARGUMENT(ARG_START), now);
         enter_stage(thread, place_of_stage(tally, site->which), now);
         break;
     case EVENT_CENSUS:
@@ -38,6 +42,9 @@ __noinline int handle_rare_event(struct thread *thread, struct tally *tally,
         break;
     case EVENT_PHASE_BEGIN:
         begin_phase(thread, tally, site, now);
+        break;
+    case EVENT_PHASE_END:
+        end_phase(thread, tally, site, now);
         break;
     case EVENT_SPAN_BEGIN:
     case EVENT_SPAN_END:
@@ -75,43 +82,46 @@ __noinline int change_runtime(struct thread *thread, __u64 runtime)
             thread->parked.stage_at = 0;
     }
     if (thread->pause.time)
-        thread->parked = (struct parked){thread->pause_runtime, thread->depth, thread->kind,
-                                         thread->stage_at,      thread->pause, thread->pause_faults,
-                                         thread->pause_cpu};
+        thread->parked =
+            (struct parked){thread->pause_runtime, thread->depth, thread->kind,
+                            thread->stage_at,      thread->pause, thread->pause_faults};
     thread->pause_runtime = runtime;
     thread->depth = next.depth;
     thread->kind = next.kind;
     thread->stage_at = next.stage_at;
     thread->pause = next.pause;
     thread->pause_faults = next.pause_faults;
-    thread->pause_cpu = next.pause_cpu;
     return 0;
 }
 
 static __always_inline void handle_event(struct thread *thread, struct tally *tally,
-                                         const struct site *site, const struct pt_regs *regs,
-                                         __u64 now)
+                                         const struct site *site, __u64 now)
+{
+    if (site->filter_mask && !passes_filter(site, &thread->registers, tally->bias))
+        return;
+    if (site->event == EVENT_PAUSE_END)
+        end_pause(thread, tally, site, now);
+    else if (site->event == EVENT_PAUSE_BEGIN)
+        begin_pause(thread, tally, site, now);
+    else
+        handle_rare_event(thread, tally, site, now);
+}
+
+/* The kernel would run a program for each site at an address, for far more than this loop costs. */
+static __always_inline void handle_hit(struct thread *thread, struct tally *tally,
+                                       const struct site *site, __u32 index,
+                                       const struct pt_regs *regs, __u64 now)
 {
     if (perf_count)
         charge_perf(thread);
     if (thread->pause_runtime != site->runtime)
         change_runtime(thread, site->runtime);
     save_registers(&thread->registers, regs);
-    if (!site->filter_mask || passes_filter(site, &thread->registers, tally->bias)) {
-        if (site->event == EVENT_PAUSE_END)
-            end_pause(thread, tally, site, now);
-        else if (site->event == EVENT_PAUSE_BEGIN)
-            begin_pause(thread, tally, site, now);
-        else if (!(site->flags & SITE_KIND_TABLE) || kind_at(thread, tally, site) != UNKNOWN) {
-            /* Called from here: one more frame above end_phase passes Linux 6.1's stack limit. */
-            if (site->event == EVENT_PHASE_END) {
-                end_phase(thread, tally, site, now);
-                if (tally->sends & SENDS_MOMENTS)
-                    send_moment(thread, site, 0, now);
-            } else {
-                handle_rare_event(thread, tally, site, now);
-            }
-        }
+    handle_event(thread, tally, site, now);
+    for (__u32 i = 1; i <= MAX_FOLLOWERS && i <= site->followers; i++) {
+        const struct site *follower = bpf_map_lookup_elem(&sites, &(__u32){index + i});
+        if (follower)
+            handle_event(thread, tally, follower, now);
     }
     thread->last_hit = now;
     add(&tally->hits, 1);

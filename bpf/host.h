@@ -247,7 +247,7 @@ int on_host_site(struct pt_regs *regs)
     thread->key.runtime = site->runtime;
     struct tally *tally = bpf_map_lookup_elem(&tallies, &thread->key);
     if (tally && tally->plan == cookie >> 32)
-        handle_event(thread, tally, site, regs, now);
+        handle_hit(thread, tally, site, index, regs, now);
     return 0;
 }
 

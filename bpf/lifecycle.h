@@ -89,14 +89,6 @@ static __always_inline void describe(struct news *item, const struct thread *thr
     BPF_CORE_READ_STR_INTO(&item->command, task, group_leader, comm);
 }
 
-static __always_inline bool tell(struct news *item)
-{
-    if (bpf_ringbuf_output(&news, item, sizeof *item, 0) == 0)
-        return true;
-    add(&lost_news, 1);
-    return false;
-}
-
 /* The collector runs this over the threads of a process to start watching, and to read clocks. */
 SEC("iter/task")
 int on_request(struct bpf_iter__task *context)

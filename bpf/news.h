@@ -14,7 +14,7 @@ struct file_key {
     __u64 modified; /* in nanoseconds; only where the whole host is watched */
 };
 
-enum news_kind { NEWS_SEEN, NEWS_FORK, NEWS_EXEC, NEWS_LIBRARY, NEWS_EXIT };
+enum news_kind { NEWS_SEEN, NEWS_FORK, NEWS_EXEC, NEWS_LIBRARY, NEWS_RECALL, NEWS_EXIT };
 
 struct news {
     __u32 kind;

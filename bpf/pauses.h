@@ -138,6 +138,13 @@ __noinline int enter_stage(struct thread *thread, __u64 stage, __u64 now)
     return 0;
 }
 
+/* A time that the runtime noted on its own clock, kept within the open pause. */
+static __always_inline __u64 time_in_pause(const struct thread *thread, __u64 noted, __u64 now)
+{
+    return noted == UNKNOWN ? now
+                            : now - less(now, later(noted - thread->clock_shift, thread->stage_at));
+}
+
 static __always_inline __u64 place_of_stage(struct tally *tally, __u64 stage)
 {
     __u8 *place = &tally->stage_places[stage % MAX_STAGES];
@@ -171,6 +178,7 @@ __noinline int clear_pause(struct thread *thread, struct tally *tally, bool coun
             add(&tally->unmatched, 1);
         thread->phases[phase].time = 0;
     }
+    dismiss_crew(thread);
     thread->pause.time = thread->stage_at = thread->kind = thread->depth = 0;
     tally->open_start = 0;
     return 0;
@@ -193,13 +201,10 @@ __noinline int begin_pause(struct thread *thread, struct tally *tally, const str
         thread->values[name] = UNKNOWN;
     if (site->arguments[ARG_KIND].size)
         thread->kind = ARGUMENT(ARG_KIND) + 1;
-    if (tally->sends || site->flags & SITE_PROCESS_CPU) {
-        struct usage usage = current_usage(now);
-        thread->pause_faults = usage.faults;
-        thread->pause_cpu = usage.cpu;
-    }
+    if (tally->sends)
+        thread->pause_faults = current_usage(now).faults;
     thread->pause = read_clocks(thread, now);
-    if (site->flags & (SITE_PROCESS_CPU | SITE_HAS_CREW))
+    if (site->flags & SITE_HAS_CREW)
         form_crew(thread);
     if (site->flags & SITE_FIRST_STAGE)
         enter_stage(thread, place_of_stage(tally, 0), thread->pause.time);
@@ -305,9 +310,11 @@ __noinline int drop_pause(struct thread *thread, struct tally *tally, const stru
 }
 
 /* The commonest path of all. What a short, young collection does not need is kept out of line. */
-static __always_inline int end_pause(struct thread *thread, struct tally *tally,
-                                     const struct site *site, __u64 now)
+__noinline int end_pause(struct thread *thread, struct tally *tally, const struct site *site,
+                         __u64 now)
 {
+    if (!thread || !tally || !site)
+        return 0;
     if (thread->depth) {
         thread->depth--;
         return site->flags & SITE_COUNTS ? note_collection(thread, tally, site) : 0;
@@ -320,9 +327,10 @@ static __always_inline int end_pause(struct thread *thread, struct tally *tally,
         return drop_pause(thread, tally, site, begin.time != 0);
     struct kind *kind = &tally->kinds[index];
     __u64 threads = site->arguments[ARG_THREADS].size ? HOT_ARGUMENT(ARG_THREADS) : 1;
-    __u64 cpu = flags & SITE_PROCESS_CPU ? less(process_cpu(now), thread->pause_cpu)
-                                         : cpu_since(thread, &begin, now);
+    __u64 cpu = cpu_since(thread, &begin, now);
     thread->gc_cpu += cpu;
+    if (flags & SITE_CREW_CPU)
+        cpu += crew_cpu(thread, tally, now);
     __u64 workers = tally->workers;
     if (workers) {
         tally->workers = 0;

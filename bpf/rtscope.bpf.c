@@ -15,6 +15,7 @@ int on_site(struct pt_regs *regs)
 #include "host.h"
 #include "io_uring.h"
 #include "lifecycle.h"
+#include "recall.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -30,6 +31,6 @@ static __always_inline int hit_site(struct pt_regs *regs)
     thread->key.runtime = site->runtime;
     struct tally *tally = bpf_map_lookup_elem(&tallies, &thread->key);
     if (tally)
-        handle_event(thread, tally, site, regs, now);
+        handle_hit(thread, tally, site, index, regs, now);
     return 0;
 }

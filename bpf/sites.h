@@ -17,7 +17,7 @@ enum event {
     EVENT_PAUSE_BEGIN, /* not needed where the end has ARG_START */
     EVENT_PAUSE_END,
     EVENT_COLLECTION,   /* gives the open pause, if there is one, its kind */
-    EVENT_STAGE,        /* the open pause enters its stage number `which` */
+    EVENT_STAGE,        /* the open pause enters its stage number `which`, or did at ARG_START */
     EVENT_CENSUS,       /* adds the arguments to this pause's census, from `which` on */
     EVENT_WORKER_BEGIN, /* a thread joins in a collection */
     EVENT_WORKER_END,   /* with ARG_COPIED, if known */
@@ -39,7 +39,7 @@ enum site_flag {
     SITE_COUNTS = 1 << 0,       /* this pause or EVENT_COLLECTION counts as a collection */
     SITE_NEEDS_KIND = 1 << 1,   /* a pause that was given no kind is not the collector's */
     SITE_NESTS = 1 << 2,        /* a begin inside a pause deepens it, rather than restarts it */
-    SITE_PROCESS_CPU = 1 << 3,  /* the pause is charged what all threads used in it */
+    SITE_CREW_CPU = 1 << 3,     /* with SITE_HAS_CREW: the pause is charged what they used */
     SITE_IDLE_THREADS = 1 << 4, /* ARG_THREADS counts idle threads too */
     SITE_ANY_THREAD = 1 << 5,   /* the phase may end on another thread */
     SITE_UNLESS = 1 << 6,       /* the filter passes what does not match */
@@ -113,12 +113,13 @@ struct operand {
     __s64 offsets[1 + MAX_LOADS];
 };
 
-enum { KIND_TABLE_SIZE = 128 };
+enum { KIND_TABLE_SIZE = 128, MAX_FOLLOWERS = 5 };
 
 struct site {
     __u8 runtime;
     __u8 event;
     __u8 which;
+    __u8 followers; /* the next so many sites share its probe */
     __u16 flags;
     __u16 row;
     __u16 bounds; /* of a distribution, in the map of that name */

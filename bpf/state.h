@@ -41,7 +41,6 @@ struct thread {
     __u64 stage;
     __u64 stages[MAX_STAGES];
     __u64 pause_faults;
-    __u64 pause_cpu;
     /* That of a second runtime, as when one runs the other's finalizers or shares its collector. */
     struct parked {
         __u64 runtime;
@@ -50,7 +49,6 @@ struct thread {
         __u64 stage_at;
         struct reading pause;
         __u64 pause_faults;
-        __u64 pause_cpu;
     } parked;
 
     __u64 left_at; /* 0 while it runs */
@@ -58,6 +56,7 @@ struct thread {
     __u64 run_delay; /* the scheduler's count of its time on a run queue, when it last left */
     __u64 arrived_at;
     __u64 last_wait; /* on the run queue, before that arrival */
+    __u64 crew;      /* when the last crew that it joined was formed */
     __u64 switches;
     __u64 forgotten; /* the log says nothing of times before this */
     __u64 lag;       /* time on a CPU that the scheduler did not charge */
@@ -93,8 +92,9 @@ struct {
 __u64 lost_news;
 __u64 lost_counts; /* for which no row could be made */
 __u64 lost_moments;
-/* CLOCK_MONOTONIC less the scheduler's clock. */
+/* CLOCK_MONOTONIC less the scheduler's clock, and when that was measured. */
 __u64 clock_offset;
+__u64 clock_offset_at;
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -188,6 +188,19 @@ static __always_inline void raise_to(__u64 *maximum, __u64 value)
 static __always_inline __u64 less(__u64 value, __u64 amount)
 {
     return value > amount ? value - amount : 0;
+}
+
+static __always_inline __u64 later(__u64 time, __u64 other)
+{
+    return time > other ? time : other;
+}
+
+static __always_inline bool tell(struct news *item)
+{
+    if (bpf_ringbuf_output(&news, item, sizeof *item, 0) == 0)
+        return true;
+    add(&lost_news, 1);
+    return false;
 }
 
 static __always_inline struct tally *tally_of(const struct thread *thread, __u32 runtime)

@@ -30,6 +30,16 @@ static const char *name_of(const struct symbol_table *table, const GElf_Sym *sym
 }
 
 /* The section is four words of header, a Bloom filter, the buckets, and a hash for each symbol. */
+/* Programs that are linked today get the default version of a symbol. */
+static bool is_old_version(const struct binary *binary, size_t index)
+{
+    enum { HIDDEN = 0x8000 };
+    GElf_Versym version;
+    return gelf_getversym(elf_getdata(binary__section(binary, ".gnu.version"), NULL), (int)index,
+                          &version) &&
+           version & HIDDEN;
+}
+
 struct symbol symbols__exported(const struct binary *binary, const char *name)
 {
     struct symbol_table table = open_table(binary, ".dynsym");
@@ -45,7 +55,8 @@ struct symbol symbols__exported(const struct binary *binary, const char *name)
         uint32_t entry = words[buckets + words[0] + index - words[1]];
         GElf_Sym symbol;
         if ((entry | 1) == (hash | 1) && gelf_getsym(table.symbols, (int)index, &symbol) &&
-            symbol.st_shndx != SHN_UNDEF && strcmp(name_of(&table, &symbol), name) == 0)
+            symbol.st_shndx != SHN_UNDEF && strcmp(name_of(&table, &symbol), name) == 0 &&
+            !is_old_version(binary, index))
             return (struct symbol){symbol.st_value, symbol.st_size};
         if (entry & 1)
             break;

@@ -12,7 +12,7 @@
 enum { OLDEST = 0x0800, NEWEST = 0x0802, MAX_CALLERS = 16, CALL_SIZE = 5 };
 
 /* The world is stopped for most of a pause, so what any thread uses is the markers' work. */
-enum { FLAGS = SITE_PROCESS_CPU };
+enum { FLAGS = SITE_HAS_CREW | SITE_CREW_CPU };
 
 static const char in_use_line[] = "In-use heap: ";
 

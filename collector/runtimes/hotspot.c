@@ -39,12 +39,12 @@ static struct site *probe(struct jvm *jvm, const char *symbol, const char *name,
     return planned ? &planned->site : &jvm->spare;
 }
 
-static struct operand variable(struct jvm *jvm, const char *symbol, const char *name)
+static struct operand variable(struct jvm *jvm, const char *symbol, const char *name, uint8_t size)
 {
     struct symbol found = symbols__find(jvm->binary, symbol);
-    if (found.size != 4 && !jvm->missing)
+    if (found.size != size && !jvm->missing)
         jvm->missing = name;
-    return operand__variable(found.address, 4);
+    return operand__variable(found.address, size);
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -59,8 +59,8 @@ static void name_operations(struct jvm *jvm, struct site *site)
     uint64_t names[KIND_TABLE_SIZE];
     size_t count = table.size / sizeof *names;
     site->flags = SITE_KIND_TABLE;
-    site->arguments[ARG_KIND] =
-        variable(jvm, "_ZN16SafepointTracing13_current_typeE", "SafepointTracing::_current_type");
+    site->arguments[ARG_KIND] = variable(jvm, "_ZN16SafepointTracing13_current_typeE",
+                                         "SafepointTracing::_current_type", 4);
     if (count == 0 || count > KIND_TABLE_SIZE) {
         jvm->missing = "VM_Operation::_names";
         return;
@@ -80,21 +80,23 @@ static void name_operations(struct jvm *jvm, struct site *site)
     }
 }
 
+static struct site *at_release(struct jvm *jvm, enum event event, unsigned which)
+{
+    return probe(jvm, "_ZN16SafepointTracing3endEv", "SafepointTracing::end", event, which);
+}
+
+/* The JVM always notes when the last thread stopped, so that moment needs no probe. */
 static void plan_pauses(struct jvm *jvm)
 {
-    static const char begin[] = "_ZN20SafepointSynchronize5beginEv";
-    static const char evaluate[] = "_ZN12VM_Operation8evaluateEv";
-    /* Until 22 there are tasks between the stop and the operation. */
-    static const char cleanup[] = "_ZN20SafepointSynchronize16do_cleanup_tasksEv";
-    unsigned flags = SITE_NEEDS_KIND | SITE_PROCESS_CPU;
-    struct site *site = probe(jvm, begin, "SafepointSynchronize::begin", EVENT_PAUSE_BEGIN, 0);
-    site->flags = flags | SITE_FIRST_STAGE;
-    if (symbols__find(jvm->binary, cleanup).address)
-        probe(jvm, cleanup, "do_cleanup_tasks", EVENT_STAGE, 1);
-    probe(jvm, evaluate, "VM_Operation::evaluate", EVENT_STAGE, 1);
-    name_operations(jvm, probe(jvm, evaluate, "VM_Operation::evaluate", EVENT_COLLECTION, 0));
-    probe(jvm, "_ZN16SafepointTracing3endEv", "SafepointTracing::end", EVENT_PAUSE_END, 0)->flags =
-        flags;
+    unsigned flags = SITE_NEEDS_KIND | SITE_HAS_CREW | SITE_CREW_CPU;
+    probe(jvm, "_ZN20SafepointSynchronize5beginEv", "SafepointSynchronize::begin",
+          EVENT_PAUSE_BEGIN, 0)
+        ->flags = flags | SITE_FIRST_STAGE;
+    at_release(jvm, EVENT_STAGE, 1)->arguments[ARG_START] =
+        variable(jvm, "_ZN16SafepointTracing28_last_safepoint_sync_time_nsE",
+                 "SafepointTracing::_last_safepoint_sync_time_ns", 8);
+    name_operations(jvm, at_release(jvm, EVENT_COLLECTION, 0));
+    at_release(jvm, EVENT_PAUSE_END, 0)->flags = flags;
     snprintf(jvm->plan->stages[jvm->plan->stage_count++], NAME_SIZE, "time_to_safepoint");
     snprintf(jvm->plan->stages[jvm->plan->stage_count++], NAME_SIZE, "at_safepoint");
 }

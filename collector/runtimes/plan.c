@@ -105,6 +105,17 @@ bool plan__gives(const struct plan *plan, enum argument_name argument)
     return false;
 }
 
+size_t plan__followers(const struct plan *plan, size_t index)
+{
+    const struct planned_site *first = &plan->sites[index];
+    size_t count = 0;
+    while (!(first->family & FAMILIES_HOT) && count < MAX_FOLLOWERS &&
+           index + count + 1 < plan->site_count && first[count + 1].family == first->family &&
+           first[count + 1].file_offset == first->file_offset)
+        count++;
+    return count;
+}
+
 unsigned plan__families(const struct plan *plan)
 {
     unsigned families = 0;

@@ -91,6 +91,8 @@ void plan__add_gap(struct plan *plan, const char *text);
 bool plan__has(const struct plan *plan, enum event event, unsigned which, unsigned flags);
 /* Whether a site that counts a collection has this argument. */
 bool plan__gives(const struct plan *plan, enum argument_name argument);
+/* How many of the sites that come straight after this one can share its probe. */
+size_t plan__followers(const struct plan *plan, size_t index);
 /* The families that it has sites in. */
 unsigned plan__families(const struct plan *plan);
 /* The tally that a process starts with, but for its times, its bias, its gauges and what it sends.

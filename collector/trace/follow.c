@@ -9,13 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int signal_from_kernel(pid_t thread)
-{
-    siginfo_t info;
-    return ptrace(PTRACE_GETSIGINFO, thread, NULL, &info) == 0 && info.si_code == SI_KERNEL
-               ? info.si_signo
-               : 0;
-}
+#include "trace/leash.h"
 
 static void resume(struct watch *watch, pid_t thread, int status)
 {
@@ -28,8 +22,10 @@ static void resume(struct watch *watch, pid_t thread, int status)
         ptrace(PTRACE_LISTEN, thread, NULL, NULL); /* job control has stopped it */
         return;
     }
-    struct release release = watch__at_stop(watch, thread, event ? 0 : signal_from_kernel(thread),
-                                            event == PTRACE_EVENT_EXEC);
+    siginfo_t info = {.si_signo = 0};
+    if (!event)
+        ptrace(PTRACE_GETSIGINFO, thread, NULL, &info);
+    struct release release = watch__at_stop(watch, thread, &info, event == PTRACE_EVENT_EXEC);
     ptrace(release.let_go ? PTRACE_DETACH : PTRACE_CONT, thread, NULL,
            event || release.swallow_signal ? 0 : signal);
 }
@@ -68,21 +64,9 @@ static void relay(int signals, int command, sigset_t *group_signals)
     }
 }
 
-bool follow__seize(pid_t pid, struct error *error)
-{
-    long options =
-        PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
-    if (ptrace(PTRACE_SEIZE, pid, NULL, options) != 0)
-        return error__set(error,
-                          "cannot hold it with ptrace (%s); run rtscope as root and not under "
-                          "a debugger, or start the program and use `rtscope attach`",
-                          strerror(errno));
-    return true;
-}
-
 bool follow__command(struct watch *watch, struct launch *launch, struct error *error)
 {
-    if (!follow__seize(launch->pid, error) || !watch__expect(watch, launch->pid, error))
+    if (!leash__seize(launch->pid, error) || !watch__expect(watch, launch->pid, error))
         return false;
     sigset_t all;
     sigset_t group_signals;

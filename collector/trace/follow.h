@@ -11,6 +11,5 @@
 /* A process sends the follower this signal, with another's number, to have that one passed on. */
 #define FOLLOW_RELAY_SIGNAL SIGRTMIN
 
-bool follow__seize(pid_t pid, struct error *error);
 /* Lets the command go and returns once it has exited. The caller must block all signals first. */
 bool follow__command(struct watch *watch, struct launch *launch, struct error *error);

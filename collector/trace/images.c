@@ -60,6 +60,7 @@ static void forget_results(struct image *image)
 static void examine(struct image *image, const struct binary *binary)
 {
     image->uses_ptrace = needs_ptrace(binary);
+    image->spawn_points = spawning__find(binary);
     if (*runtimes__linked(binary)) {
         const char *run_path = binary__dynamic_text(binary, DT_RUNPATH, "");
         image->runtime_library = memory__check(strdup(runtimes__linked(binary)));
@@ -146,7 +147,7 @@ static void read_image(struct image *image, bool isolated)
     image->is_elf = binary__is_elf(image->fd);
     (isolated ? examine_apart : examine_file)(image);
     image->is_refused &= image->is_elf;
-    if (!image->has_finding) {
+    if (!image->has_finding && !image->spawn_points.count) {
         close(image->fd);
         image->fd = -1;
     }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "runtimes/runtimes.h"
+#include "runtimes/spawning.h"
 #include "trace/kernel.h"
 
 struct finding {
@@ -16,8 +17,9 @@ struct finding {
 
 struct image {
     struct stat identity;
-    int fd; /* kept open if there is a finding, so that probes go on this very file */
+    int fd; /* kept open if it has a place for a probe, so that probes go on this very file */
     struct finding *findings[RUNTIME_COUNT];
+    struct spawn_points spawn_points; /* none if it is examined in a child */
     bool has_finding;
     bool is_elf;
     bool uses_ptrace;

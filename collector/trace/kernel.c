@@ -117,7 +117,9 @@ static bool load(struct kernel *kernel, struct error *error)
     if (kernel->multi) {
         bpf_program__set_expected_attach_type(bpf->progs.on_host_site, UPROBE_MULTI);
         bpf_program__set_expected_attach_type(bpf->progs.on_count, UPROBE_MULTI);
+        bpf_program__set_expected_attach_type(bpf->progs.on_spawn, UPROBE_MULTI);
     }
+    bpf_program__set_autoload(bpf->progs.on_spawn, kernel->options.descendants);
     bpf_program__set_autoattach(bpf->progs.on_request, false);
     bpf_program__set_autoattach(bpf->progs.on_io_enter, false);
     struct bpf_program *io[] = {bpf->progs.on_io_submit, bpf->progs.on_io_complete,
@@ -183,6 +185,11 @@ int kernel__site_program(const struct kernel *kernel, bool hot)
         return bpf_program__fd(programs->on_count);
     return kernel->options.host_limit ? bpf_program__fd(programs->on_host_site)
                                       : kernel->site_program;
+}
+
+int kernel__spawn_program(const struct kernel *kernel)
+{
+    return bpf_program__fd(kernel->bpf->progs.on_spawn);
 }
 
 bool kernel__uses_multi(const struct kernel *kernel)
@@ -278,6 +285,7 @@ bool kernel__install(struct kernel *kernel, const struct plan *plan, struct inst
             stored = map__put(kernel->bpf->maps.bounds, &(uint32_t){site.bounds},
                               &plan->declarations[site.row - ROW_METRICS].bounds);
         }
+        site.followers = plan__followers(plan, i);
         site.address += plan->sites[i].has_long_nop && host__optimises_long_nops();
         stored &= map__put(kernel->bpf->maps.sites, &(uint32_t){at.first_site + i}, &site);
     }

@@ -42,6 +42,7 @@ struct kernel *kernel__open(const struct kernel_options *options, struct error *
 void kernel__close(struct kernel *kernel);
 
 int kernel__site_program(const struct kernel *kernel, bool hot);
+int kernel__spawn_program(const struct kernel *kernel);
 bool kernel__uses_multi(const struct kernel *kernel);
 
 /* Starts to watch a process's threads, if they are not yet watched, and reads its clocks. */

@@ -118,7 +118,7 @@ void perf__settle(void)
 static bool can_split(const struct plan *plan, const struct process *process)
 {
     return is_known(process->figures.time.gc.cpu_ns) && plan__has(plan, EVENT_PAUSE_BEGIN, 0, 0) &&
-           !plan__has(plan, EVENT_PAUSE_END, 0, SITE_PROCESS_CPU) &&
+           !plan__has(plan, EVENT_PAUSE_END, 0, SITE_CREW_CPU) &&
            !plan__has(plan, EVENT_PHASE_END, PHASE_CONCURRENT, SITE_NO_CPU);
 }
 

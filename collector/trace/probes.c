@@ -14,7 +14,6 @@
 #include "util/memory.h"
 
 struct selection {
-    char path[32];
     uint64_t offsets[PLAN_MAX_SITES];
     uint64_t semaphores[PLAN_MAX_SITES];
     uint64_t cookies[PLAN_MAX_SITES];
@@ -36,7 +35,7 @@ static bool keep_link(struct probes *probes, int link, struct error *error)
 
 /* libbpf's call for this cannot be undone by closing one descriptor, as trace/closing.h needs.
  */
-static bool attach_perf_events(struct probes *probes, int program,
+static bool attach_perf_events(struct probes *probes, int program, const char *path,
                                const struct selection *selection, pid_t pid, struct error *error)
 {
     int type = host__uprobe_event_type(error);
@@ -46,7 +45,7 @@ static bool attach_perf_events(struct probes *probes, int program,
         struct perf_event_attr attributes = {.type = (uint32_t)type,
                                              .size = sizeof attributes,
                                              .config = selection->semaphores[i] << 32,
-                                             .uprobe_path = (uintptr_t)selection->path,
+                                             .uprobe_path = (uintptr_t)path,
                                              .probe_offset = selection->offsets[i]};
         /* An event for all processes must name a CPU, but its program runs on any. */
         int event = (int)syscall(SYS_perf_event_open, &attributes, pid ? pid : -1, pid ? -1 : 0, -1,
@@ -63,6 +62,23 @@ static bool attach_perf_events(struct probes *probes, int program,
     return type >= 0;
 }
 
+static bool attach(struct probes *probes, const struct kernel *kernel, int program,
+                   const struct image *image, const struct selection *selection, pid_t pid,
+                   struct error *error)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", image->fd);
+    if (selection->count == 0)
+        return true;
+    if (!kernel__uses_multi(kernel))
+        return attach_perf_events(probes, program, path, selection, pid, error);
+    return keep_link(probes,
+                     uprobe_multi__link(program, path, pid, selection->offsets,
+                                        selection->semaphores, selection->cookies,
+                                        selection->count),
+                     error);
+}
+
 bool probes__attach(struct probes *probes, struct kernel *kernel,
                     const struct probe_request *request, bool hot, struct error *error)
 {
@@ -70,8 +86,7 @@ bool probes__attach(struct probes *probes, struct kernel *kernel,
     unsigned families = request->families & (hot ? FAMILIES_HOT : ~FAMILIES_HOT);
     struct selection selection;
     selection.count = 0;
-    snprintf(selection.path, sizeof selection.path, "/proc/self/fd/%d", request->image->fd);
-    for (uint32_t i = 0; i < plan->site_count; i++) {
+    for (uint32_t i = 0; i < plan->site_count; i += 1 + plan__followers(plan, i)) {
         const struct planned_site *site = &plan->sites[i];
         if (!(site->family & families) || !site->file_offset)
             continue;
@@ -82,20 +97,22 @@ bool probes__attach(struct probes *probes, struct kernel *kernel,
             SITE_COOKIE(request->finding->installed.first_site + i, request->owner);
     }
 
-    int program = kernel__site_program(kernel, hot);
     *probes = (struct probes){0};
-    if (selection.count == 0)
-        return true;
-    if (kernel__uses_multi(kernel))
-        return keep_link(probes,
-                         uprobe_multi__link(program, selection.path, request->pid,
-                                            selection.offsets, selection.semaphores,
-                                            selection.cookies, selection.count),
-                         error);
-    if (attach_perf_events(probes, program, &selection, request->pid, error))
+    if (attach(probes, kernel, kernel__site_program(kernel, hot), request->image, &selection,
+               request->pid, error))
         return true;
     probes__detach(probes);
     return false;
+}
+
+bool probes__add_spawn_points(struct probes *probes, struct kernel *kernel,
+                              const struct image *image, pid_t pid)
+{
+    const struct spawn_points *points = &image->spawn_points;
+    struct selection selection = {.count = points->count};
+    memcpy(selection.offsets, points->offsets, sizeof points->offsets);
+    struct error ignored;
+    return attach(probes, kernel, kernel__spawn_program(kernel), image, &selection, pid, &ignored);
 }
 
 static void forget(struct probes *probes)

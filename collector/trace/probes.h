@@ -19,6 +19,9 @@ struct probe_request {
 /* The request's hot families, or else its others. */
 bool probes__attach(struct probes *probes, struct kernel *kernel,
                     const struct probe_request *request, bool hot, struct error *error);
+/* A thread of the process that comes to one sends NEWS_RECALL, and waits until it is traced. */
+bool probes__add_spawn_points(struct probes *probes, struct kernel *kernel,
+                              const struct image *image, pid_t pid);
 /* The target's code is as it was when this returns. */
 void probes__detach(struct probes *probes);
 /* The same, without the wait. */

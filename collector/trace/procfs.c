@@ -82,21 +82,24 @@ static bool has_memory(pid_t thread)
     return read_memory(thread, &byte, 1, 0) || errno != ESRCH;
 }
 
-pid_t procfs__live_thread(pid_t pid)
+pid_t procfs__last_thread(pid_t pid, bool (*test)(pid_t thread))
 {
-    if (has_memory(pid))
-        return pid;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *threads = opendir(path);
     pid_t found = 0;
-    for (const struct dirent *entry; threads && !found && (entry = readdir(threads));) {
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        found = thread > 0 && has_memory(thread) ? thread : 0;
+        found = thread > 0 && test(thread) ? thread : found;
     }
     if (threads)
         closedir(threads);
     return found;
+}
+
+pid_t procfs__live_thread(pid_t pid)
+{
+    return has_memory(pid) ? pid : procfs__last_thread(pid, has_memory);
 }
 
 const char *procfs__describe(pid_t pid, char *buffer, size_t size)

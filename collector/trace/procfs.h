@@ -13,6 +13,8 @@ struct mapping {
 
 /* Checks that `text` names a process that exists, and not one of its other threads. */
 bool procfs__parse_pid(const char *text, pid_t *pid, struct error *error);
+/* Tests every thread of the process. Gives the last that passed, or 0. */
+pid_t procfs__last_thread(pid_t pid, bool (*test)(pid_t thread));
 /* `pid`, or another of its threads if the first has exited; 0 if all have. */
 pid_t procfs__live_thread(pid_t pid);
 /* "4242 (pandoc)", for messages. */

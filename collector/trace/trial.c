@@ -6,7 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/follow.h"
+#include "trace/launch.h"
+#include "trace/leash.h"
 #include "trace/meter.h"
 #include "util/clock.h"
 
@@ -69,7 +70,7 @@ bool trial__ptrace(struct error *error)
     sigemptyset(&mask);
     if (!launch__prepare(&launch, (char *const[]){"true", NULL}, &mask, error))
         return false;
-    bool seized = follow__seize(launch.pid, error);
+    bool seized = leash__seize(launch.pid, error);
     close(launch.gate);
     waitpid(launch.pid, NULL, 0);
     return seized;

@@ -40,6 +40,7 @@ void watch__each(struct watch *watch, void (*visit)(struct watch *, struct subje
 void watch__remove(struct watch *watch, struct subject *subject, const struct news *ending)
 {
     watch__end_meters(watch, subject, ending);
+    leash__free(&subject->leash);
     tdelete(subject, &watch->subjects, by_pid);
     free(subject);
 }
@@ -81,6 +82,10 @@ static void on_news(void *context, const struct news *item)
             *APPEND(watch->brakes, watch->brake_count) = *item;
         else if (subject)
             watch__unsettle(watch, subject, false);
+        break;
+    case NEWS_RECALL:
+        if (subject)
+            leash__recall(&subject->leash, subject->pid);
         break;
     case NEWS_EXIT:
         if (subject)

@@ -1,6 +1,8 @@
 /* The processes being watched. It acts on the kernel's news, and gathers the snapshot. */
 #pragma once
 
+#include <signal.h>
+
 #include "model/snapshot.h"
 #include "trace/images.h"
 
@@ -52,10 +54,11 @@ void watch__wait(struct watch *watch, struct pollfd *fds, size_t count, int time
 /* What the tracer should do with a thread that it has stopped. */
 struct release {
     bool swallow_signal; /* it was sent only to stop the thread */
-    bool let_go;         /* the program needs to be free of a tracer */
+    bool let_go;         /* the thread is better off, or only works, with no tracer */
 };
-/* Attaches to whatever the thread has just forked, executed or mapped. */
-struct release watch__at_stop(struct watch *watch, pid_t thread, int kernel_signal, bool at_exec);
+/* Attaches to whatever the thread has just forked, executed or mapped. The signal may be 0. */
+struct release watch__at_stop(struct watch *watch, pid_t thread, const siginfo_t *signal,
+                              bool at_exec);
 
 bool watch__is_empty(const struct watch *watch);
 /* How many programs have been started by exec, and how many runtimes could not be measured. */

@@ -1,6 +1,7 @@
 /* What the three files of a watch share. */
 #pragma once
 
+#include "trace/leash.h"
 #include "trace/meter.h"
 #include "trace/watch.h"
 
@@ -15,6 +16,7 @@ struct subject {
     bool unsettled; /* its mappings have changed */
     bool will_stop; /* so they are looked at then, while it is held */
     bool scanned;
+    struct leash leash;
     uint64_t held_ns;
     struct meter *meters[RUNTIME_COUNT];
     size_t runtimes; /* that it has had meters for */

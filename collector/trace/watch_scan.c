@@ -118,27 +118,41 @@ static struct subject *at_library(struct watch *watch, const struct news *brake)
     return subject;
 }
 
-struct release watch__at_stop(struct watch *watch, pid_t thread, int kernel_signal, bool at_exec)
+static bool may_slip(struct watch *watch, pid_t thread, const siginfo_t *signal)
+{
+    struct subject *sender =
+        signal->si_code == SI_TKILL ? watch__find(watch, signal->si_pid) : NULL;
+    return sender && tgkill(sender->pid, thread, 0) == 0 &&
+           leash__may_slip(&sender->leash, watch->kernel, watch->options.images, sender->pid);
+}
+
+struct release watch__at_stop(struct watch *watch, pid_t thread, const siginfo_t *signal,
+                              bool at_exec)
 {
     uint64_t began = clock__now();
     struct release release = {0};
     kernel__read_news(watch->kernel);
     struct subject *subject = watch__find(watch, thread);
+    bool is_braking = false;
     for (size_t i = watch->brake_count; i-- > 0;) {
         const struct news *brake = &watch->brakes[i];
-        if ((pid_t)brake->thread != thread || (int)brake->signal != kernel_signal)
+        if ((pid_t)brake->thread != thread)
+            continue;
+        is_braking = true;
+        if (signal->si_code != SI_KERNEL || signal->si_signo != (int)brake->signal)
             continue;
         subject = at_library(watch, brake);
         release.swallow_signal = true;
         watch->brakes[i] = watch->brakes[--watch->brake_count];
     }
+    release.let_go = !is_braking && may_slip(watch, thread, signal);
     if (!subject)
         return release;
     if (subject->unsettled)
         scan_subject(&(struct scan){.watch = watch, .subject = subject, .held = true});
     const struct image *program =
         at_exec ? procfs__image(thread, watch->options.images, "exe") : NULL;
-    release.let_go = program && program->uses_ptrace;
+    release.let_go |= program && program->uses_ptrace;
     subject->held_ns += clock__now() - began;
     return release;
 }

@@ -54,6 +54,17 @@ def test_the_cfa_report():
     assert re.search(r"total threads +: +[\d,]+run", report) and "steals" in report
 
 
+@pytest.mark.parametrize("compiler", ["debian", "conda"])
+@pytest.mark.parametrize("way", ["run", "exec"])
+def test_what_it_starts_after_it_was_set_free_is_seen_whole(compiler, way):
+    spawner = from_conda(targets.go, "spawner", "stripped", BUILDS["stripped"], compiler)
+    result = rtscope("run", "-f", "json", spawner, way, targets.minor_loop("plain"), 100)
+    assert result.stdout.startswith("false\n")
+    (child,) = [process for process in checked(json.loads(result.stderr))["processes"]
+                if process["runtime"]["name"] == "ghc"]
+    assert child["complete"] and child["gc"]["count"] == 101
+
+
 def test_attach(start):
     target = start(stripped(), 10**6)
     snapshot = json.loads(rtscope("attach", target.pid, "-d", "300ms", "-f", "json").stdout)

@@ -29,8 +29,7 @@ def test_against_the_log(tmp_path, jdk, collector):
         reaching, total = (sum(int(ns) for ns in column) for column in zip(*safepoints))
         allowed = max(0.03 * total, 5000 * len(safepoints))
         errors = [gc["pause_ns"]["total"] - total, gc["phases"][0]["elapsed_ns"] - reaching]
-        # The way to a safepoint is short, and holds the cost of the probe that starts it.
-        if abs(errors[0]) <= allowed and abs(errors[1]) <= max(allowed, 10000 * len(safepoints)):
+        if max(map(abs, errors)) <= allowed:
             return
     pytest.fail(f"{errors} ns off {total} in {len(safepoints)} pauses")
 

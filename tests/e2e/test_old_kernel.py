@@ -7,12 +7,13 @@ import subprocess
 import pytest
 
 import targets
-from harness import RTSCOPE, checked, pairs
+from harness import RTSCOPE, checked, pairs, rtscope
 
 pytestmark = pytest.mark.once
 
 SCRIPT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
+export RTSCOPE_DEBUG=1
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 case_of() { name=$1; shift; "$@" >out 2>&1 </dev/null; echo "<<$name"; cat report 2>/dev/null || cat out
     echo ">>"; rm -f report; }
@@ -23,6 +24,7 @@ case_of threaded rtscope run -f ghc-machine -o report \
 case_of own cat own
 case_of shared $json sh -c 'shared minor 7 fork minor 2'
 case_of killed $json threaded light 30000 signal 9
+case_of freed $json spawner run /bin/threaded minor 3
 case_of vm $json --with counters vm
 mkfifo in; threaded - +RTS -I0 <in >replies & exec 3>in
 echo minor 1 >&3; until [ -s replies ]; do sleep 0.1; done
@@ -54,12 +56,12 @@ def cases(tmp_path_factory):
     for name in ("bin", "proc", "sys", "dev", "tmp"):
         (root / name).mkdir()
     programs = {"rtscope": RTSCOPE, "vm": targets.ROOT / "build/runtime-stubs/vm",
-                "threaded": targets.workload("threaded"), "shared": targets.workload("shared")}
+                "threaded": targets.workload("threaded"), "shared": targets.workload("shared"),
+                "spawner": targets.go("spawner", "plain", [])}
     for name, program in programs.items():
         shutil.copy(program, root / "bin" / name)
-        libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
-        targets.call("cp", "--dereference", "--parents", *libraries, root)
-    shutil.copy("/bin/busybox", root / "bin")
+        libraries = re.findall(r"/\S+", rtscope(program, program="ldd").stdout)
+        targets.call("cp", "--dereference", "--parents", "/bin/busybox", *libraries, root)
     (root / "init").write_text(SCRIPT)
     (root / "init").chmod(0o755)
     targets.call("sh", "-c", "find . | cpio --quiet -o -H newc >../initrd", cwd=root)
@@ -72,6 +74,7 @@ def cases(tmp_path_factory):
 
 
 def processes(text):
+    assert text.startswith("{"), text
     return checked(json.loads(text))["processes"]
 
 
@@ -94,6 +97,11 @@ def test_a_shared_runtime_and_a_fork(cases):
 def test_a_killed_target_keeps_its_totals(cases):
     (process,) = processes(cases["killed"])
     assert process["exit"]["signal"] == 9 and process["gc"]["allocated_bytes"] > 1e6
+
+
+def test_a_process_that_was_set_free_is_recalled(cases):
+    assert [(each["runtime"]["name"], each["complete"]) for each in processes(cases["freed"])] == [
+        ("ghc", True), ("go", True)]
 
 
 def test_declared_figures(cases):

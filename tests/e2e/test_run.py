@@ -219,3 +219,35 @@ def test_dropped_records_are_counted_and_totals_stay_exact(start, tmp_path, work
     (process,) = snapshot["processes"]
     assert process["gc"]["count"] == 100003 and not process["complete"]
     assert 0 < snapshot["lost_events"] == 100003 - len(process["collections"]["rows"])
+
+
+SIGNALS_ITSELF = """
+import ctypes, gc, os, signal, subprocess, sys, threading
+def is_traced():
+    return "TracerPid:\\t0" not in open("/proc/thread-self/status").read()
+sent = taken = 0
+def take(*_):
+    global taken
+    taken += 1
+signal.signal(signal.SIGUSR1, take)
+while is_traced() and sent < 100000:
+    signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+    sent += 1
+print(0 < sent == taken, is_traced(), flush=True)
+"""
+
+
+@pytest.mark.parametrize("step, runtimes", [
+    ("subprocess.run(sys.argv[1:])", ["cpython", "ghc"]),
+    ("os.system(' '.join(sys.argv[1:]))", ["cpython", "ghc"]),
+    ("os.execv(sys.argv[1], sys.argv[1:])", ["cpython", "ghc"]),
+    ("os.wait() if os.fork() else gc.collect()", ["cpython", "cpython"]),
+    ("ctypes.CDLL('libgc.so.1').GC_init()", ["boehm", "cpython"])],
+    ids=["vfork", "system", "exec", "fork", "dlopen"])
+def test_a_process_that_signals_itself_is_set_free_and_recalled(tmp_path, step, runtimes):
+    result = rtscope("run", "-f", "json", "/usr/bin/python3", "-c", SIGNALS_ITSELF + step,
+                     targets.minor_loop("plain"), 100)
+    assert result.stdout.startswith("True False\n")
+    processes = checked(json.loads(result.stderr))["processes"]
+    assert sorted(process["runtime"]["name"] for process in processes) == runtimes
+    assert all(process["saw_start"] and process["gc"]["count"] for process in processes)

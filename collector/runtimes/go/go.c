@@ -109,6 +109,8 @@ static void plan_collections(struct go *go)
     on_entry(go, STOP_THE_WORLD, EVENT_PAUSE_BEGIN, 0)->site.flags = flags;
     on_entry(go, FINISH_SWEEP, EVENT_COLLECTION, 0)->site.arguments[ARG_KIND] =
         operand__constant(SWEEP_TERMINATION);
+    on_entry(go, FINISH_SWEEP, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->site.flags =
+        SITE_ANY_THREAD | SITE_NO_CPU;
 
     uint64_t address = past_prologue(go, RESET_LIVE);
     struct site *cycle = &probe(go, RESET_LIVE, address, EVENT_COLLECTION, 0)->site;
@@ -119,8 +121,6 @@ static void plan_collections(struct go *go)
         plan__add_gap(go->plan, "live bytes: resetLive's argument was not found");
     probe(go, RESET_LIVE, address, EVENT_PHASE_END, PHASE_CONCURRENT)->site.flags =
         SITE_ANY_THREAD | SITE_NO_CPU | SITE_MAY_BE_ALONE;
-    on_entry(go, FINISH_SWEEP, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->site.flags =
-        SITE_ANY_THREAD | SITE_NO_CPU;
 
     /* Each pause ends where the runtime reads the clock for its own figure. */
     probe(go, START_THE_WORLD, at_call(go, START_THE_WORLD, NANOTIME, false), EVENT_PAUSE_END, 0)
@@ -193,7 +193,7 @@ enum verdict go__examine(const struct binary *binary, struct plan *plan, struct 
     struct pclntab table;
     if (pclntab__open(&table, binary)) {
         go.missing = NULL;
-        pclntab__find(&table, names, go.code, FUNCTIONS);
+        pclntab__find(&table, "runtime.", names, go.code, FUNCTIONS);
         on_entry(&go, SCHEDINIT, EVENT_MARK, MARK_INIT_BEGIN);
         on_entry(&go, GCENABLE, EVENT_MARK, MARK_INIT_END);
         plan_collections(&go);

@@ -87,17 +87,17 @@ static uint32_t word_at(struct region region, uint64_t offset)
 
 /* Each entry is where the function starts and where its record is. A record's second word is its
  * name. */
-void pclntab__find(const struct pclntab *table, const char *const *names, struct region *code,
-                   size_t count)
+void pclntab__find(const struct pclntab *table, const char *package, const char *const *names,
+                   struct region *code, size_t count)
 {
-    static const char package[] = "runtime.";
+    size_t prefix = strlen(package);
     memset(code, 0, count * sizeof *code);
     for (uint64_t entry = 0; entry < 8 * table->count; entry += 8) {
         struct region name = after(
             table->names, word_at(table->functions, word_at(table->functions, entry + 4) + 4ULL));
-        if (name.size < sizeof package || memcmp(name.bytes, package, sizeof package - 1) != 0)
+        if (name.size <= prefix || memcmp(name.bytes, package, prefix) != 0)
             continue;
-        name = after(name, sizeof package - 1);
+        name = after(name, prefix);
         for (size_t i = 0; i < count; i++) {
             /* A wrapper for the older calling convention has the same name, and comes later. */
             if (code[i].size || name.size <= strlen(names[i]) ||

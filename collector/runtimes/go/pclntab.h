@@ -13,6 +13,6 @@ struct pclntab {
 };
 
 bool pclntab__open(struct pclntab *table, const struct binary *binary);
-/* Finds them all in one pass. The code of one that is absent is empty. */
-void pclntab__find(const struct pclntab *table, const char *const *names, struct region *code,
-                   size_t count);
+/* Finds them all in one pass. `package` ends in a dot. The code of one that is absent is empty. */
+void pclntab__find(const struct pclntab *table, const char *package, const char *const *names,
+                   struct region *code, size_t count);
