@@ -203,12 +203,26 @@ static __always_inline __u64 may_be_watched(__u32 process)
     return maybe_watched[process / 64 % FILTER_WORDS] >> process % 64 & 1;
 }
 
+static __always_inline struct thread *thread_if_watched(struct task_struct *task)
+{
+    return may_be_watched(task->tgid) ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+}
+
+/* Gives how many there have been since this was last called. */
+static __always_inline __u64 count_faults(struct thread *thread, const struct task_struct *task)
+{
+    __u64 before = thread->waits.faults;
+    thread->waits.faults = task->min_flt + task->maj_flt;
+    return thread->waits.faults - before;
+}
+
 static __always_inline void start_clocks(struct thread *thread, struct task_struct *task, __u64 now)
 {
     __u32 process = task->tgid;
     __sync_fetch_and_or(&maybe_watched[process / 64 % FILTER_WORDS], 1ULL << process % 64);
     thread->left_at = task->on_cpu ? 0 : now;
     thread->settled = now;
+    count_faults(thread, task);
     thread->run_delay = run_delay(task);
     thread->lag = now - task_cpu(task_address(task), now);
 }
@@ -249,6 +263,15 @@ static __always_inline void arrive(struct thread *thread, const struct task_stru
     join_crew(thread, now);
 }
 
+/* Only a task that could have run on is worth the two reads. */
+static __always_inline bool is_throttled(const struct task_struct *task, bool is_runnable)
+{
+    if (!is_runnable || !bpf_core_field_exists(task->se.cfs_rq))
+        return false;
+    struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
+    return bpf_core_field_exists(queue->throttle_count) && BPF_CORE_READ(queue, throttle_count);
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -256,8 +279,8 @@ int on_switch(__u64 *arguments)
     struct task_struct *next = (struct task_struct *)arguments[2];
     if (!(may_be_watched(previous->tgid) | may_be_watched(next->tgid)) && clock_offset)
         return 0;
-    struct thread *leaving = bpf_task_storage_get(&threads, previous, NULL, 0);
-    struct thread *arriving = bpf_task_storage_get(&threads, next, NULL, 0);
+    struct thread *leaving = thread_if_watched(previous);
+    struct thread *arriving = thread_if_watched(next);
     __u64 now = bpf_ktime_get_ns();
     if (perf_count)
         charge_perf(leaving);
@@ -268,31 +291,26 @@ int on_switch(__u64 *arguments)
     if (arriving && arriving->left_at)
         arrive(arriving, next, now);
     if (leaving) {
-        struct cfs_rq *queue =
-            bpf_core_field_exists(previous->se.cfs_rq) ? BPF_CORE_READ(previous, se.cfs_rq) : NULL;
-        leaving->left_throttled =
-            bpf_core_field_exists(queue->throttle_count) && BPF_CORE_READ(queue, throttle_count);
+        bool is_preempted = arguments[0];
+        bool is_awake = (__u32)arguments[3] == 0;
+        leaving->left_throttled = is_throttled(previous, is_preempted || is_awake);
+        leave_crew(leaving, count_faults(leaving, previous), now);
         leaving->run_delay = run_delay(previous);
         leaving->left_at = now;
         log_departure(leaving, now);
-        leave_crew(leaving, now);
     }
     return 0;
 }
 
+/* Attached only for a runtime that needs the log, since every fault on the host pays for it. */
 SEC("raw_tp/page_fault_user")
 int on_fault(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (!may_be_watched(task->tgid))
-        return 0;
-    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    struct thread *thread = thread_if_watched(task);
     if (!thread)
         return 0;
+    count_faults(thread, task);
     log_departure(thread, bpf_ktime_get_ns());
-    thread->waits.faults++;
-    struct crew *crew = crew_of(thread);
-    if (crew->pid == thread->key.pid)
-        add(&crew->waits.faults, 1);
     return 0;
 }

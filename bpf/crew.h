@@ -52,13 +52,16 @@ static __always_inline void dismiss_crew(const struct thread *leader)
 }
 
 /* Each end of an idle stretch is added by itself, so two CPUs may do so in either order. */
-__noinline int leave_crew(const struct thread *thread, __u64 now)
+__noinline int leave_crew(const struct thread *thread, __u64 faults, __u64 now)
 {
     if (!thread)
         return 0;
     struct crew *crew = crew_of(thread);
-    if (!is_crew(crew, thread, thread->crew) ||
-        (__sync_fetch_and_add(&crew->shifts, -joining_at(now)) & HEADCOUNT) != 1)
+    if (!is_crew(crew, thread, thread->crew))
+        return 0;
+    if (thread->pause.time != crew->since)
+        add(&crew->waits.faults, faults);
+    if ((__sync_fetch_and_add(&crew->shifts, -joining_at(now)) & HEADCOUNT) != 1)
         return 0;
     crew->idle_at = now;
     add(&crew->waits.off_cpu, -now);
@@ -104,7 +107,10 @@ __noinline int take_crew_waits(const struct thread *leader, struct pause *pause)
     if (!leader || !pause)
         return 0;
     struct crew *crew = crew_of(leader);
-    if (is_crew(crew, leader, pause->start) && crew->waits.off_cpu <= pause->elapsed)
-        pause->waits = crew->waits;
+    if (!is_crew(crew, leader, pause->start) || crew->waits.off_cpu > pause->elapsed)
+        return 0;
+    __u64 own_faults = pause->waits.faults;
+    pause->waits = crew->waits;
+    pause->waits.faults += own_faults;
     return 0;
 }

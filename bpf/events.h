@@ -117,6 +117,7 @@ static __always_inline void handle_hit(struct thread *thread, struct tally *tall
     if (thread->pause_runtime != site->runtime)
         change_runtime(thread, site->runtime);
     save_registers(&thread->registers, regs);
+    count_faults(thread, bpf_get_current_task_btf());
     handle_event(thread, tally, site, now);
     for (__u32 i = 1; i <= MAX_FOLLOWERS && i <= site->followers; i++) {
         const struct site *follower = bpf_map_lookup_elem(&sites, &(__u32){index + i});

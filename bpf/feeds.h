@@ -9,7 +9,8 @@ __noinline int feed(struct tally *tally, __u64 name, __u64 value)
     if (!tally || name >= GAUGES || value >= ABSURD)
         return 0;
     __u64 *gauge = &tally->gauges[name];
-    __sync_val_compare_and_swap(gauge, UNKNOWN, 0);
+    if (*gauge == UNKNOWN)
+        __sync_val_compare_and_swap(gauge, UNKNOWN, 0);
     switch (name) {
     case GAUGE_CAPABILITIES:
     case GAUGE_LIVE:
@@ -30,12 +31,12 @@ __noinline int feed(struct tally *tally, __u64 name, __u64 value)
     return 0;
 }
 
-/* An argument that the site lacks is unknown, and so feeds nothing. */
 __noinline int feed_gauges(const struct thread *thread, struct tally *tally,
                            const struct site *site)
 {
     for (int i = 0; thread && tally && site && i < ARGUMENTS; i++)
-        feed(tally, site->targets[i], ARGUMENT(i));
+        if (site->arguments[i].size)
+            feed(tally, site->targets[i], ARGUMENT(i));
     return 0;
 }
 

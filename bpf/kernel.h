@@ -183,6 +183,7 @@ struct task_struct {
     struct list_head thread_node;
     __u64 start_time;
     __u64 self_exec_id;
+    unsigned long min_flt;
     unsigned long maj_flt;
     __u64 stime;
     char comm[16];

@@ -355,12 +355,14 @@ __noinline int end_pause(struct thread *thread, struct tally *tally, const struc
         elapsed = bpf_ktime_get_ns() - begin.time;
     add_duration(&kind->pauses, elapsed, cpu);
     add_to_histogram(tally, elapsed);
-    if (!notable && !workers && begin.time > thread->departed_at && !thread->pause.time)
+    bool has_waits =
+        workers || begin.time <= thread->departed_at || begin.waits.faults != thread->waits.faults;
+    if (!notable && !has_waits && !thread->pause.time)
         return 0;
 
     struct pause pause = {
         elapsed, begin.time, index, thread->values[ARG_LIVE], thread->values[ARG_COPIED], {}};
-    if (workers || begin.time <= thread->departed_at)
+    if (has_waits)
         add_waits(thread, tally, &pause, &begin);
     if (notable && elapsed > tally->worst_floor)
         keep_if_worst(tally, &pause);

@@ -72,6 +72,14 @@ bool kernel__watch_io_uring(struct kernel *kernel, struct error *error)
            load_failed(error, "attach");
 }
 
+bool kernel__watch_faults(struct kernel *kernel, struct error *error)
+{
+    struct rtscope_bpf *bpf = kernel->bpf;
+    return kernel->options.host_limit || bpf->links.on_fault ||
+           (bpf->links.on_fault = bpf_program__attach(bpf->progs.on_fault)) ||
+           load_failed(error, "attach");
+}
+
 static void choose_scope(struct rtscope_bpf *bpf, uint32_t host_limit)
 {
     struct bpf_program *pairs[][2] = {{bpf->progs.on_site, bpf->progs.on_host_site},
@@ -121,6 +129,7 @@ static bool load(struct kernel *kernel, struct error *error)
     }
     bpf_program__set_autoload(bpf->progs.on_spawn, kernel->options.descendants);
     bpf_program__set_autoattach(bpf->progs.on_request, false);
+    bpf_program__set_autoattach(bpf->progs.on_fault, false);
     bpf_program__set_autoattach(bpf->progs.on_io_enter, false);
     struct bpf_program *io[] = {bpf->progs.on_io_submit, bpf->progs.on_io_complete,
                                 bpf->progs.on_io_create, bpf->progs.on_io_enter};

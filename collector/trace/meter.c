@@ -25,6 +25,8 @@ bool meter__open_window(struct meter *meter, struct error *error)
                   (meter->request.families & FAMILY_TIMELINE ? SENDS_MOMENTS : 0);
     if (meter->key.runtime == RUNTIME_IO_URING && !kernel__watch_io_uring(meter->kernel, error))
         return false;
+    if (plan__gives(&finding->plan, ARG_START) && !kernel__watch_faults(meter->kernel, error))
+        return false;
     if (tally.sends && !kernel__listen_for_records(meter->kernel, error))
         return false;
     procfs__read_gauges(pid, &finding->plan.gauges, meter->bias, tally.gauges);
