@@ -227,12 +227,17 @@ static __always_inline void start_clocks(struct thread *thread, struct task_stru
     thread->lag = now - task_cpu(task_address(task), now);
 }
 
+/* Set once a runtime with no probe at the start of its pauses is watched. */
+bool keeps_logs;
+
 static __always_inline void log_departure(struct thread *thread, __u64 now)
 {
+    thread->departed_at = now;
+    if (!keeps_logs)
+        return;
     struct reading *slot = &thread->departures[thread->switches++ % DEPARTURES];
     thread->forgotten = slot->time;
     *slot = read_clocks(thread, now);
-    thread->departed_at = now;
     if (thread->switches % (DEPARTURES / 2) == 0)
         pin_pause_start(thread);
 }
@@ -302,7 +307,7 @@ int on_switch(__u64 *arguments)
     return 0;
 }
 
-/* Attached only for a runtime that needs the log, since every fault on the host pays for it. */
+/* Attached only with `keeps_logs`, since every fault on the host pays for it. */
 SEC("raw_tp/page_fault_user")
 int on_fault(void)
 {

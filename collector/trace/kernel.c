@@ -72,9 +72,10 @@ bool kernel__watch_io_uring(struct kernel *kernel, struct error *error)
            load_failed(error, "attach");
 }
 
-bool kernel__watch_faults(struct kernel *kernel, struct error *error)
+bool kernel__keep_logs(struct kernel *kernel, struct error *error)
 {
     struct rtscope_bpf *bpf = kernel->bpf;
+    bpf->bss->keeps_logs = true;
     return kernel->options.host_limit || bpf->links.on_fault ||
            (bpf->links.on_fault = bpf_program__attach(bpf->progs.on_fault)) ||
            load_failed(error, "attach");

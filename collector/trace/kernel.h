@@ -68,8 +68,8 @@ void kernel__drop_rows(struct kernel *kernel, const struct rows *rows);
 
 /* It slows every system call on the host a little, so it waits until a process needs it. */
 bool kernel__watch_io_uring(struct kernel *kernel, struct error *error);
-/* The same for page faults, and a runtime whose pauses have no probe at their start. */
-bool kernel__watch_faults(struct kernel *kernel, struct error *error);
+/* Logs switches and page faults, for a runtime whose pauses have no probe at their start. */
+bool kernel__keep_logs(struct kernel *kernel, struct error *error);
 /* Maps the ring of records, which is large, if that has not been done. */
 bool kernel__listen_for_records(struct kernel *kernel, struct error *error);
 void kernel__poll_fds(const struct kernel *kernel, struct pollfd fds[KERNEL_POLL_FDS]);

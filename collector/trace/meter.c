@@ -25,7 +25,7 @@ bool meter__open_window(struct meter *meter, struct error *error)
                   (meter->request.families & FAMILY_TIMELINE ? SENDS_MOMENTS : 0);
     if (meter->key.runtime == RUNTIME_IO_URING && !kernel__watch_io_uring(meter->kernel, error))
         return false;
-    if (plan__gives(&finding->plan, ARG_START) && !kernel__watch_faults(meter->kernel, error))
+    if (plan__gives(&finding->plan, ARG_START) && !kernel__keep_logs(meter->kernel, error))
         return false;
     if (tally.sends && !kernel__listen_for_records(meter->kernel, error))
         return false;

@@ -1,29 +1,21 @@
 """HotSpot and Go, beside bpftrace and libbpf-tools' javagc."""
-import json
-import re
 import shutil
 import subprocess
 import time
 
 import targets
-from measuring import RTSCOPE, heading, medians, run, seconds, show
+from measuring import ON_ONE_CPU, RTSCOPE, bests, heading, medians, run, seconds, show, show_slowdown
 
 
-def number(text):
-    return float(re.search(r"^\d+\.\d+$", text, re.M)[0])
-
-
-def beside(command, tracer):
-    """Starts the command, lets the tracer settle on it, and only then lets it do its timed work."""
+def beside(target, tracer):
+    """Lets the tracer settle on the target, which then times a round of its work."""
     def measure():
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        target = subprocess.Popen(list(map(str, command)), **pipes)
-        target.stdout.readline()
         watcher = tracer and subprocess.Popen(list(map(str, tracer(target.pid))),
                                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        time.sleep(1 if tracer else 0)
+        time.sleep(1)
         assert not watcher or watcher.poll() is None
-        took = number(target.communicate("\n")[0])
+        print(file=target.stdin, flush=True)
+        took = float(target.stdout.readline())
         if watcher:
             watcher.terminate()
             watcher.wait()
@@ -33,7 +25,10 @@ def beside(command, tracer):
 
 def compare(name, command, **peers):
     tracers = {"bare": None, "rtscope": lambda pid: [RTSCOPE, "attach", pid], **peers}
-    took = medians(7, **{key: beside(command, tracer) for key, tracer in tracers.items()})
+    with subprocess.Popen([*ON_ONE_CPU, *map(str, command)], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as target:
+        target.stdout.readline()
+        took = bests(7, **{key: beside(target, tracer) for key, tracer in tracers.items()})
     heading(f"Time added to each {name} ({took['bare']:.1f} us bare)")
     for peer in peers:
         show(peer, took[peer] - took["bare"], "us")
@@ -60,20 +55,14 @@ def bench_go_cycle(scratch):
     script = (f'{probe}stopTheWorldWithSema" {{ @start = nsecs }} '
               f'{probe}gcMarkTermination" {{ @cycles++ }} '
               f'{probe}startTheWorldWithSema" {{ @pauses = hist(nsecs - @start) }}')
-    compare("cycle of Go", ["env", "GOMAXPROCS=1", program],
+    compare("cycle of Go", [program],
             bpftrace=lambda pid: ["bpftrace", "-e", script])
 
 
 def bench_jvm_and_go_work(scratch):
-    heading("Elapsed time of allocation-heavy work under `rtscope run`, over that without")
-    jobs = {"HotSpot, Serial": [*targets.java("debian", "-XX:+UseSerialGC"), 150],
-            "Go": [targets.go("churn", "plain", []), 2000]}
-    start = medians(5, it=lambda: seconds(RTSCOPE, "run", "true"))["it"]
-    for name, job in jobs.items():
-        took = medians(7, bare=lambda: seconds(*job), ours=lambda: seconds(RTSCOPE, "run", *job) - start)
-        process = json.loads(run(RTSCOPE, "run", "-f", "json", *job).stderr)["processes"][0]
-        show(f"{name} ({process['gc']['count'] / took['bare']:.0f} collections a second)",
-             took["ours"] / took["bare"], at_most=1.01)
+    heading("Allocation-heavy work")
+    show_slowdown("HotSpot", *targets.java("debian", "-XX:+UseSerialGC"), 100, rounds=25)
+    show_slowdown("Go", targets.go("churn", "plain", []), 500)
     heading("Recognising a runtime: all of `rtscope inspect`")
     files = {"libjvm.so": "/usr/lib/jvm/default-java/lib/server/libjvm.so", "the go tool": "/usr/bin/go"}
     for name, path in files.items():

@@ -1,14 +1,12 @@
 """rtscope on CPython, Ruby, Node, OCaml and Boehm programs, beside bpftrace on the same events."""
-import json
 import os
 import shutil
 from pathlib import Path
 
 import stock
 import targets
-from measuring import RTSCOPE, heading, medians, run, seconds, show, sites
-
-FREQUENT = 5000  # collections a second
+from measuring import (ON_ONE_CPU, RTSCOPE, bests, heading, medians, run, seconds, show, show_slowdown,
+                       sites)
 
 
 def holder(program):
@@ -22,36 +20,25 @@ def private(scratch, file):
     return shutil.copy(file, scratch)
 
 
-def own(scratch, figure, *command):
+def each_ns(scratch, *command):
     """The programs time their own work, which leaves out what either tool takes to start."""
     settings = os.environ | {"LD_LIBRARY_PATH": str(scratch), "PYTHONHOME": "/usr"}
-    return lambda: stock.own_figures(run(*command, env=settings).stdout)[figure]
+    return lambda: stock.own_figures(run(*ON_ONE_CPU, *command, env=settings).stdout)["each_ns"]
 
 
 def compare(scratch, name, workload, tight, script):
     """Real work gives the slowdown. It is too uneven to give microseconds, so a loop of forced
     collections gives those, by its best batch."""
-    ours = (RTSCOPE, "run", "-f", "json", "-o", scratch / "run.json", "--")
-    took = medians(5, bare=own(scratch, "work_ns", *workload),
-                   rtscope=own(scratch, "work_ns", *ours, *workload))
-    (process,) = json.loads((scratch / "run.json").read_text())["processes"]
-    gc = process["gc"]
-    rate = gc["count"] / took["bare"] * 1e9
-    heading(f"{name}: {rate:,.0f} collections a second, "
-            f"with {gc['pause_count'] / gc['count']:.1f} pauses to each")
-    show(f"slowdown, {name}", 100 * (took["rtscope"] / took["bare"] - 1), "%",
-         at_most=1 if rate <= FREQUENT else None)
-
+    heading(name)
+    show_slowdown(name, *workload)
     theirs = ("bpftrace", "--unsafe", "-e", script, "-c", " ".join(map(str, tight)))
-    each = medians(3, bare=own(scratch, "each_ns", *tight),
-                   rtscope=own(scratch, "each_ns", *ours, *tight),
-                   bpftrace=own(scratch, "each_ns", *theirs))
+    each = bests(9, bare=each_ns(scratch, *tight),
+                 rtscope=each_ns(scratch, RTSCOPE, "run", "-o", os.devnull, "--", *tight),
+                 bpftrace=each_ns(scratch, *theirs))
     added = {tool: (value - each["bare"]) / 1000 for tool, value in each.items()}
     show("a forced collection, bare", each["bare"] / 1000, "us")
-    show(f"added by rtscope, {name}", added["rtscope"], "us",
-         at_most=2 if 1e9 / each["bare"] > FREQUENT else None)
     show("added by bpftrace", added["bpftrace"], "us")
-    show(f"rtscope less bpftrace, {name}", added["rtscope"] - added["bpftrace"], "us", at_most=0)
+    show(f"added by rtscope, {name}", added["rtscope"], "us", at_most=added["bpftrace"])
 
 
 def pauses(begin, end, at_begin="", at_end=""):

@@ -1,4 +1,6 @@
 """What every benchmark shares: interleaved runs, and a table of results beside their targets."""
+import json
+import os
 import re
 import statistics
 import subprocess
@@ -9,6 +11,7 @@ import targets
 
 RTSCOPE = targets.ROOT / "build/rtscope"
 EMPTY_PROBE = targets.ROOT / "build/tests/bench/empty_probe"
+ON_ONE_CPU = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
 missed = []
 
 
@@ -30,13 +33,43 @@ def peak_kib(*command):
         return int(file.read())
 
 
-def medians(rounds, **contenders):
+def in_turn(rounds, summarise, contenders):
     """Runs each in turn, round after round, so that drift in the machine falls on all alike."""
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, measure in contenders.items():
             samples[name].append(measure())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return {name: summarise(values) for name, values in samples.items()}
+
+
+def medians(rounds, **contenders):
+    return in_turn(rounds, statistics.median, contenders)
+
+
+def bests(rounds, **contenders):
+    """For a difference of a microsecond, which one slow spell of a shared machine would swamp."""
+    return in_turn(rounds, min, contenders)
+
+
+def show_slowdown(name, *job, rounds=15):
+    """The job runs bare and under `run` at once on one CPU, so that the machine's changes of speed
+    fall on both. Its CPU time includes the traps and the BPF programs."""
+    timed = [*ON_ONE_CPU, "bash", "-c", '"$@" >/dev/null; times', "bash", *map(str, job)]
+    ratios = []
+    for _ in range(rounds):
+        with tempfile.NamedTemporaryFile("r") as report:
+            with subprocess.Popen([RTSCOPE, "run", "-f", "json", "-o", report.name, *timed],
+                                  stdout=subprocess.PIPE, text=True) as watched:
+                time.sleep(0.05)  # while rtscope starts
+                outputs = run(*timed).stdout, watched.stdout.read()
+            (process,) = json.load(report)["processes"]
+        bare, ours = (sum(60 * int(minutes) + float(rest)
+                          for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", output)[2:])
+                      for output in outputs)
+        ratios.append(100 * (ours / bare - 1))
+    error = 1.25 * statistics.stdev(ratios) / rounds ** 0.5
+    show(f"slowdown, {name} ({process['gc']['count'] / bare:,.0f} a second; error {error:.1f})",
+         statistics.median(ratios), "%", at_most=1)
 
 
 def sites(program, event=""):

@@ -1,7 +1,7 @@
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 
-/** Warms up, waits for a line, and prints the nanoseconds that each young collection then takes. */
+/** For each line, prints the nanoseconds that a young collection takes in the best of some batches. */
 public class YoungLoop {
     static Object sink;
 
@@ -26,7 +26,12 @@ public class YoungLoop {
         loop(5000);
         System.gc();
         System.out.println("ready");
-        System.in.read();
-        System.out.printf(java.util.Locale.ROOT, "%.1f%n", loop(20000));
+        while (System.in.read() >= 0) {
+            double best = Double.MAX_VALUE;
+            for (int batch = 0; batch < 100; batch++) {
+                best = Math.min(best, loop(200));
+            }
+            System.out.println(best);
+        }
     }
 }
