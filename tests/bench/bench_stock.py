@@ -102,6 +102,18 @@ def bench_ocaml(scratch):
             + calls(program, "caml_major_collection_slice", "@slices = stats($ns)"))
 
 
+def bench_ocaml5(scratch):
+    """Here `Gc.minor` runs a slice too, so a forced collection is two pauses."""
+    try:
+        program = private(scratch, stock.ocaml5("native"))
+    except targets.Unavailable as reason:
+        print(f"  {reason}")
+        return
+    compare(scratch, "OCaml 5", [program, 200000], [program, 200, "tight"],
+            calls(program, "caml_empty_minor_heaps_once", "@minor = stats($ns)")
+            + calls(program, "caml_major_collection_slice", "@slices = stats($ns)"))
+
+
 def bench_boehm(scratch):
     """The function has no symbol, so bpftrace is given the address that rtscope found."""
     library = private(scratch, holder(stock.boehm()))
@@ -116,6 +128,7 @@ def bench_recognition(scratch):
     try:
         programs["conda-forge's CPython"] = targets.conda("python") / "python3"
         programs["conda-forge's Node"] = targets.conda("nodejs") / "node"
+        programs["conda-forge's OCaml 5"] = stock.ocaml5("native")
     except targets.Unavailable as reason:
         print(f"  {reason}")
     for name, program in programs.items():
