@@ -4,7 +4,8 @@ import subprocess
 import time
 
 import targets
-from measuring import ON_ONE_CPU, RTSCOPE, bests, heading, medians, run, seconds, show, show_slowdown
+from measuring import (ON_ONE_CPU, RTSCOPE, additions, heading, medians, run, seconds, show,
+                       show_slowdown)
 
 
 def beside(target, tracer):
@@ -12,7 +13,7 @@ def beside(target, tracer):
     def measure():
         watcher = tracer and subprocess.Popen(list(map(str, tracer(target.pid))),
                                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        time.sleep(1)
+        time.sleep(1 if watcher else 0)
         assert not watcher or watcher.poll() is None
         print(file=target.stdin, flush=True)
         took = float(target.stdout.readline())
@@ -28,12 +29,11 @@ def compare(name, command, **peers):
     with subprocess.Popen([*ON_ONE_CPU, *map(str, command)], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, text=True) as target:
         target.stdout.readline()
-        took = bests(7, **{key: beside(target, tracer) for key, tracer in tracers.items()})
+        took = additions(7, **{key: beside(target, tracer) for key, tracer in tracers.items()})
     heading(f"Time added to each {name} ({took['bare']:.1f} us bare)")
     for peer in peers:
-        show(peer, took[peer] - took["bare"], "us")
-    show(f"rtscope, {name}", took["rtscope"] - took["bare"], "us",
-         at_most=min(took[peer] for peer in peers) - took["bare"])
+        show(peer, took[peer], "us")
+    show(f"rtscope, {name}", took["rtscope"], "us", at_most=min(took[peer] for peer in peers))
 
 
 def bench_jvm_collection(scratch):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import stock
 import targets
-from measuring import (ON_ONE_CPU, RTSCOPE, bests, heading, medians, run, seconds, show, show_slowdown,
-                       sites)
+from measuring import (ON_ONE_CPU, RTSCOPE, additions, heading, medians, run, seconds, show,
+                       show_slowdown, sites)
 
 
 def holder(program):
@@ -32,13 +32,11 @@ def compare(scratch, name, workload, tight, script):
     heading(name)
     show_slowdown(name, *workload)
     theirs = ("bpftrace", "--unsafe", "-e", script, "-c", " ".join(map(str, tight)))
-    each = bests(9, bare=each_ns(scratch, *tight),
-                 rtscope=each_ns(scratch, RTSCOPE, "run", "-o", os.devnull, "--", *tight),
-                 bpftrace=each_ns(scratch, *theirs))
-    added = {tool: (value - each["bare"]) / 1000 for tool, value in each.items()}
-    show("a forced collection, bare", each["bare"] / 1000, "us")
-    show("added by bpftrace", added["bpftrace"], "us")
-    show(f"added by rtscope, {name}", added["rtscope"], "us", at_most=added["bpftrace"])
+    added = additions(21, each_ns(scratch, *tight), bpftrace=each_ns(scratch, *theirs),
+                      rtscope=each_ns(scratch, RTSCOPE, "run", "-o", os.devnull, "--", *tight))
+    show("a forced collection, bare", added["bare"] / 1000, "us")
+    show("added by bpftrace", added["bpftrace"] / 1000, "us")
+    show(f"added by rtscope, {name}", added["rtscope"] / 1000, "us", at_most=added["bpftrace"] / 1000)
 
 
 def pauses(begin, end, at_begin="", at_end=""):

@@ -33,22 +33,25 @@ def peak_kib(*command):
         return int(file.read())
 
 
-def in_turn(rounds, summarise, contenders):
+def in_turn(rounds, contenders):
     """Runs each in turn, round after round, so that drift in the machine falls on all alike."""
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, measure in contenders.items():
             samples[name].append(measure())
-    return {name: summarise(values) for name, values in samples.items()}
+    return samples
 
 
 def medians(rounds, **contenders):
-    return in_turn(rounds, statistics.median, contenders)
+    return {name: statistics.median(values) for name, values in in_turn(rounds, contenders).items()}
 
 
-def bests(rounds, **contenders):
-    """For a difference of a microsecond, which one slow spell of a shared machine would swamp."""
-    return in_turn(rounds, min, contenders)
+def additions(rounds, bare, **contenders):
+    """The median of `bare`, and of what each adds to the bare run that follows it at once. That
+    holds up where a shared machine changes speed by more than the difference."""
+    def over_bare(measure):
+        return lambda: measure() - bare()
+    return medians(rounds, bare=bare, **{name: over_bare(each) for name, each in contenders.items()})
 
 
 def show_slowdown(name, *job, rounds=15):
