@@ -77,7 +77,8 @@ def bench_node(scratch):
     compare(scratch, "Node", [program, script, 3000000], [program, "--expose-gc", script, 10],
             pauses(f"{tracer}20StartObservablePauseEv",
                    f"{tracer}16UpdateStatisticsENS0_16GarbageCollectorE",
-                   at_end="@kinds[arg1] = stats($ns); @live = max(*(uint64 *)(arg0 + 64))"))
+                   at_end="@kinds[arg1] = stats($ns); @before = *(uint64 *)(arg0 + 56); "
+                          "@live = max(*(uint64 *)(arg0 + 64)); @committed = *(uint64 *)(arg0 + 80)"))
 
 
 def bench_ocaml(scratch):
