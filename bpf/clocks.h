@@ -151,6 +151,26 @@ __noinline int pin_pause_start(struct thread *thread)
     return 0;
 }
 
+/* Time since the last look that the current thread has neither waited nor been charged for. */
+__noinline __u64 unexplained_time(struct thread *thread, __u64 now)
+{
+    if (!thread)
+        return 0;
+    __s64 time =
+        (__s64)(now - thread->waits.off_cpu - task_cpu(bpf_get_current_task(), now) - thread->lag);
+    thread->lag_checked = now;
+    return time > 0 ? time : 0;
+}
+
+static __always_inline void check_lag(struct thread *thread, __u64 now)
+{
+    if (now - thread->lag_checked <= LAG_CHECK_NS)
+        return;
+    __u64 grown = unexplained_time(thread, now);
+    thread->lag += grown;
+    thread->lag_owed += grown;
+}
+
 /*
  * Time that a hypervisor stole, or that the kernel books to interrupts, is on the CPU but not
  * charged. The scheduler learns of it late, so each stretch gives up its share of what has come
@@ -160,15 +180,7 @@ __noinline __u64 less_stolen(struct thread *thread, __u64 cpu, __u64 stretch, __
 {
     if (!thread)
         return 0;
-    if (now - thread->lag_checked > LAG_CHECK_NS) {
-        __s64 grown = (__s64)(now - thread->waits.off_cpu - task_cpu(bpf_get_current_task(), now) -
-                              thread->lag);
-        if (grown > 0) {
-            thread->lag += grown;
-            thread->lag_owed += grown;
-        }
-        thread->lag_checked = now;
-    }
+    check_lag(thread, now);
     __u64 paid = thread->lag_owed < stretch ? thread->lag_owed : stretch;
     thread->lag_owed -= paid;
     __u64 share = ((paid >> 4) << 16) / ((stretch >> 4) + 1);

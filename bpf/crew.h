@@ -38,11 +38,15 @@ static __always_inline __u64 joining_at(__u64 now)
     return 1 - (now << HEADCOUNT_BITS);
 }
 
-static __always_inline void form_crew(struct thread *leader)
+/* False if another pause has the slot. */
+static __always_inline bool form_crew(struct thread *leader)
 {
+    struct crew *crew = crew_of(leader);
+    if (!settings.follows_switches || __sync_val_compare_and_swap(&crew->pid, 0, leader->key.pid))
+        return false;
     leader->crew = leader->pause.time;
-    *crew_of(leader) =
-        (struct crew){leader->key.pid, leader->crew, .shifts = joining_at(leader->crew)};
+    *crew = (struct crew){leader->key.pid, leader->crew, .shifts = joining_at(leader->crew)};
+    return true;
 }
 
 static __always_inline void dismiss_crew(const struct thread *leader)
@@ -85,20 +89,13 @@ __noinline int join_crew(struct thread *thread, __u64 now)
     return 0;
 }
 
-/* What the others have used by now. It costs the same however many threads the process has. */
-__noinline __u64 crew_cpu(const struct thread *leader, struct tally *tally, __u64 now)
+/* For all of them together. Unlike a walk over the threads, it costs the same however many there
+ * are. */
+static __always_inline __u64 crew_time(const struct crew *crew, __u64 now)
 {
-    if (!leader || !tally)
-        return 0;
-    struct crew *crew = crew_of(leader);
     __u64 shifts = crew->shifts;
-    if (!is_crew(crew, leader, leader->pause.time)) {
-        add(&tally->unclocked, 1);
-        return 0;
-    }
-    __s64 all = (__s64)(shifts - (shifts & HEADCOUNT) * joining_at(now)) >> HEADCOUNT_BITS;
-    __u64 own = now - leader->pause.time - (leader->waits.off_cpu - leader->pause.waits.off_cpu);
-    return all > 0 ? less(all, own) : 0;
+    __s64 time = (__s64)(shifts - (shifts & HEADCOUNT) * joining_at(now)) >> HEADCOUNT_BITS;
+    return time > 0 ? time : 0;
 }
 
 /* Leaves the leader's own waits if the pause has no crew. */

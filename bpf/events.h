@@ -2,6 +2,7 @@
 /* What happens at a site, once its thread and its tally are known. */
 #pragma once
 
+#include "catch_up.h"
 #include "marks.h"
 #include "phases.h"
 #include "rows.h"
@@ -82,15 +83,16 @@ __noinline int change_runtime(struct thread *thread, __u64 runtime)
             thread->parked.stage_at = 0;
     }
     if (thread->pause.time)
-        thread->parked =
-            (struct parked){thread->pause_runtime, thread->depth, thread->kind,
-                            thread->stage_at,      thread->pause, thread->pause_faults};
+        thread->parked = (struct parked){thread->pause_runtime, thread->depth, thread->kind,
+                                         thread->stage_at,      thread->pause, thread->pause_faults,
+                                         thread->pause_cpu};
     thread->pause_runtime = runtime;
     thread->depth = next.depth;
     thread->kind = next.kind;
     thread->stage_at = next.stage_at;
     thread->pause = next.pause;
     thread->pause_faults = next.pause_faults;
+    thread->pause_cpu = next.pause_cpu;
     return 0;
 }
 
@@ -117,7 +119,10 @@ static __always_inline void handle_hit(struct thread *thread, struct tally *tall
     if (thread->pause_runtime != site->runtime)
         change_runtime(thread, site->runtime);
     save_registers(&thread->registers, regs);
-    count_faults(thread, bpf_get_current_task_btf());
+    if (settings.follows_switches)
+        count_faults(thread, bpf_get_current_task_btf());
+    else
+        catch_up(thread, now);
     handle_event(thread, tally, site, now);
     for (__u32 i = 1; i <= MAX_FOLLOWERS && i <= site->followers; i++) {
         const struct site *follower = bpf_map_lookup_elem(&sites, &(__u32){index + i});

@@ -183,6 +183,8 @@ struct task_struct {
     struct list_head thread_node;
     __u64 start_time;
     __u64 self_exec_id;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     unsigned long min_flt;
     unsigned long maj_flt;
     __u64 stime;

@@ -37,4 +37,5 @@ struct settings {
     __u32 start_keeper; /* the runtime that has GAUGE_PAUSE_START */
     __u32 io_uring;     /* the runtime that stands for it */
     bool descendants;
+    bool follows_switches;
 };

@@ -204,8 +204,8 @@ __noinline int begin_pause(struct thread *thread, struct tally *tally, const str
     if (tally->sends)
         thread->pause_faults = current_usage(now).faults;
     thread->pause = read_clocks(thread, now);
-    if (site->flags & SITE_HAS_CREW)
-        form_crew(thread);
+    if (site->flags & SITE_HAS_CREW && !form_crew(thread) && site->flags & SITE_CREW_CPU)
+        thread->pause_cpu = process_cpu(now);
     if (site->flags & SITE_FIRST_STAGE)
         enter_stage(thread, place_of_stage(tally, 0), thread->pause.time);
     if (!(site->flags & SITE_NEEDS_KIND))
@@ -309,6 +309,18 @@ __noinline int drop_pause(struct thread *thread, struct tally *tally, const stru
     return clear_pause(thread, tally, false);
 }
 
+/* What threads other than its leader have used in the open pause. */
+__noinline __u64 crew_cpu(const struct thread *leader, __u64 now)
+{
+    if (!leader)
+        return 0;
+    const struct crew *crew = crew_of(leader);
+    __u64 all = is_crew(crew, leader, leader->pause.time)
+                    ? crew_time(crew, now)
+                    : less(process_cpu(now), leader->pause_cpu);
+    return less(all, now - leader->pause.time - waits_since(leader, &leader->pause).off_cpu);
+}
+
 /* The commonest path of all. What a short, young collection does not need is kept out of line. */
 __noinline int end_pause(struct thread *thread, struct tally *tally, const struct site *site,
                          __u64 now)
@@ -327,10 +339,14 @@ __noinline int end_pause(struct thread *thread, struct tally *tally, const struc
         return drop_pause(thread, tally, site, begin.time != 0);
     struct kind *kind = &tally->kinds[index];
     __u64 threads = site->arguments[ARG_THREADS].size ? HOT_ARGUMENT(ARG_THREADS) : 1;
-    __u64 cpu = cpu_since(thread, &begin, now);
+    /* With no log of switches, the thread's clocks are known only at its probes. */
+    bool from_probe = !settings.follows_switches && thread->pause.time;
+    __u64 cpu = cpu_since(thread, from_probe ? &thread->pause : &begin, now);
+    if (from_probe)
+        cpu -= less(cpu, now - begin.time);
     thread->gc_cpu += cpu;
     if (flags & SITE_CREW_CPU)
-        cpu += crew_cpu(thread, tally, now);
+        cpu += crew_cpu(thread, now);
     __u64 workers = tally->workers;
     if (workers) {
         tally->workers = 0;

@@ -41,6 +41,7 @@ struct thread {
     __u64 stage;
     __u64 stages[MAX_STAGES];
     __u64 pause_faults;
+    __u64 pause_cpu; /* of the process, if the pause could not form a crew */
     /* That of a second runtime, as when one runs the other's finalizers or shares its collector. */
     struct parked {
         __u64 runtime;
@@ -49,17 +50,19 @@ struct thread {
         __u64 stage_at;
         struct reading pause;
         __u64 pause_faults;
+        __u64 pause_cpu;
     } parked;
 
     __u64 left_at; /* 0 while it runs */
     __u64 left_throttled;
     __u64 run_delay; /* the scheduler's count of its time on a run queue, when it last left */
     __u64 arrived_at;
-    __u64 last_wait; /* on the run queue, before that arrival */
-    __u64 crew;      /* when the last crew that it joined was formed */
-    __u64 switches;
-    __u64 forgotten; /* the log says nothing of times before this */
-    __u64 lag;       /* time on a CPU that the scheduler did not charge */
+    __u64 last_wait;     /* on the run queue, before that arrival */
+    __u64 crew;          /* when the last crew that it joined was formed */
+    __u64 switches;      /* and page faults, in the log */
+    __u64 task_switches; /* the scheduler's count, at the last look */
+    __u64 forgotten;     /* the log says nothing of times before this */
+    __u64 lag;           /* time on a CPU that the scheduler did not charge */
     struct reading worker;
     struct reading phases[PHASES];
     __u64 phase_cpu[PHASES];

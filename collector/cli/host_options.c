@@ -30,7 +30,9 @@ static const struct argp_option options[] = {
     {"cgroup", KEY_CGROUP, "TEXTS",
      .doc = "Only those with one of these in the path of their cgroup, such as a container's id"},
     {.doc = "Cost:"},
-    {"with", KEY_WITH, "FAMILIES", .doc = "Add a runtime's hot probes: sched, io or counters"},
+    {"with", KEY_WITH, "FAMILIES",
+     .doc = "Measure more, at more cost: causes says where pauses waited; sched, io and counters "
+            "are the hot probes of a runtime"},
     {"max-overhead", KEY_MAX_OVERHEAD, "PERCENT",
      .doc = "Keep hot probes within this share of each process's time; 2% by default"},
     {"max-processes", KEY_MAX_PROCESSES, "COUNT",
@@ -51,6 +53,15 @@ size_t host_options__count(const struct argp_state *state, const char *option, c
     return (size_t)number;
 }
 
+static unsigned family_named(const struct argp_state *state, const char *name)
+{
+    unsigned families = strcasecmp(name, "causes") == 0 ? FAMILY_CAUSES : options__family(name);
+    if (!families || families & FAMILY_COLLECTIONS)
+        options__fail(state, "--with has no family '%s' here; choose causes, sched, io or counters",
+                      name);
+    return families;
+}
+
 static void add_item(int key, const char *item, const struct argp_state *state)
 {
     struct fleet_options *into = state->input;
@@ -60,11 +71,7 @@ static void add_item(int key, const char *item, const struct argp_state *state)
         if (!procfs__parse_pid(item, APPEND(filter->pids, filter->pid_count), &error))
             exit(error__report(&error));
     } else if (key == KEY_WITH) {
-        unsigned families = options__family(state, item);
-        if (families & ~FAMILIES_HOT)
-            options__fail(
-                state, "--with %s is only for run and attach; choose sched, io or counters", item);
-        into->families |= families;
+        into->families |= family_named(state, item);
     } else {
         struct patterns *patterns = key == KEY_COMM      ? &filter->commands
                                     : key == KEY_RUNTIME ? &filter->runtimes

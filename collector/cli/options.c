@@ -74,20 +74,19 @@ const struct argp options__report = {
         {0}},
     .parser = parse_report};
 
-unsigned options__family(const struct argp_state *state, const char *name)
+unsigned options__family(const char *name)
 {
     static const struct {
         const char *name;
         unsigned families;
-    } names[] = {{"collections", FAMILY_COLLECTIONS | FAMILY_FAULTS},
+    } names[] = {{"collections", FAMILY_COLLECTIONS | FAMILY_STARTS},
                  {"sched", FAMILY_SCHED},
                  {"io", FAMILY_IO},
                  {"counters", FAMILY_COUNTERS}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(name, names[i].name) == 0)
             return names[i].families;
-    options__fail(state, "--with has no family '%s'; choose sched, io, counters or collections",
-                  name);
+    return 0;
 }
 
 static error_t parse_measure(int key, char *argument, struct argp_state *state)
@@ -97,8 +96,13 @@ static error_t parse_measure(int key, char *argument, struct argp_state *state)
         state->child_inputs[0] = options;
     if (key != KEY_WITH)
         return ARGP_ERR_UNKNOWN;
-    for (char *name; (name = strtok_r(argument, ", ", &argument));)
-        options->families |= options__family(state, name);
+    for (char *name; (name = strtok_r(argument, ", ", &argument));) {
+        if (!options__family(name))
+            options__fail(state,
+                          "--with has no family '%s'; choose sched, io, counters or collections",
+                          name);
+        options->families |= options__family(name);
+    }
     return 0;
 }
 
@@ -131,7 +135,7 @@ static error_t parse_record(int key, char *argument, struct argp_state *state)
         options->families |= FAMILY_TIMELINE | FAMILY_COLLECTIONS;
     } else if (key == KEY_COUNTERS) {
         ask_for_counters(state, argument);
-        options->families |= FAMILY_FAULTS; /* for its probe at the start of each pause */
+        options->families |= FAMILY_STARTS;
     } else {
         return ARGP_ERR_UNKNOWN;
     }

@@ -24,7 +24,8 @@ void options__fail(const struct argp_state *state, const char *format, ...)
 /* A duration above zero, or it fails. */
 uint64_t options__duration(const struct argp_state *state, const char *option, const char *text);
 /* The families that a name in --with stands for, or it fails. */
-unsigned options__family(const struct argp_state *state, const char *name);
+/* 0 if --with has no such name. */
+unsigned options__family(const char *name);
 /* "2%" or "2", as 0.02; or it fails. */
 double options__share(const struct argp_state *state, const char *option, const char *text);
 /* For a command with exactly one argument, called `name` in messages. */

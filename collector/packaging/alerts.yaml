@@ -21,7 +21,7 @@ groups:
         annotations:
           summary: '{{ $labels.command }} on {{ $labels.instance }} has a p99 pause of {{ $value | humanizeDuration }}'
           description: Run `rtscope attach` on one of its processes to see where the longest go.
-      - alert: GCPausesThrottled
+      - alert: GCPausesThrottled # needs --with causes
         expr: >
           rate(rtscope_gc_pause_throttled_seconds_total[5m]) / rate(rtscope_gc_pause_seconds_sum[5m]) > 0.25
           and rtscope:gc_share:ratio_rate5m > 0.02

@@ -27,7 +27,7 @@ spec:
       containers:
         - name: rtscope
           image: localhost/rtscope:0.1.0
-          command: [rtscope, serve, --listen, "0.0.0.0:9464"]
+          command: [rtscope, serve, --listen, "0.0.0.0:9464", --with, causes]
           ports:
             - name: metrics
               containerPort: 9464

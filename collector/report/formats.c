@@ -15,7 +15,7 @@ static const struct format formats[] = {
     {"ghc", .process = ghc__summary},
     {"ghc-oneline", .process = ghc__one_line},
     {"ghc-machine", .process = ghc__machine},
-    {"ghc-verbose", .families = FAMILY_COLLECTIONS | FAMILY_FAULTS, .process = ghc__verbose,
+    {"ghc-verbose", .families = FAMILY_COLLECTIONS | FAMILY_STARTS, .process = ghc__verbose,
      .heading = ghc__verbose_heading, .line = ghc__verbose_line},
     {"cfa", .families = FAMILY_SCHED | FAMILY_IO, .process = cfa__write},
     {"cacao", .families = FAMILY_COUNTERS, .process = cacao__write},

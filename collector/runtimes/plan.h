@@ -11,12 +11,13 @@ enum { PLAN_MAX_SITES = 2048, PLAN_MAX_GAPS = 8, PLAN_MAX_METRICS = 512, NAME_SI
 enum family {
     FAMILY_BASIC = 1 << 0,
     FAMILY_COLLECTIONS = 1 << 1, /* a record of each collection */
-    FAMILY_FAULTS = 1 << 2,      /* major faults in those records */
+    FAMILY_STARTS = 1 << 2,      /* a probe at the start of a pause, where the end tells its time */
     FAMILY_TIMELINE = 1 << 3,    /* a record of each span and phase too */
     FAMILY_SCHED = 1 << 4,
     FAMILY_IO = 1 << 5,
     FAMILY_COUNTERS = 1 << 6,
-    FAMILY_SPINS = 1 << 7, /* wanted wherever FAMILY_BASIC is */
+    FAMILY_SPINS = 1 << 7,  /* wanted wherever FAMILY_BASIC is */
+    FAMILY_CAUSES = 1 << 8, /* no sites, but every context switch; only a host goes without */
     /* These can fire millions of times a second. Their events must be ones that update a row. */
     FAMILIES_HOT = FAMILY_SCHED | FAMILY_IO | FAMILY_COUNTERS | FAMILY_SPINS,
 };

@@ -144,7 +144,7 @@ static bool attach(struct catalog *catalog, struct known_file *entry, struct fin
     const struct filter *filter = catalog->filter;
     bool attached = false;
     for (size_t i = 0; i == 0 || i < filter->pid_count; i++) {
-        struct probe_request request = {entry->image, finding, FAMILY_BASIC,
+        struct probe_request request = {entry->image, finding, catalog->families,
                                         filter->pid_count ? filter->pids[i] : 0,
                                         finding->installed.plan};
         attached |= probes__attach(APPEND(entry->probes, entry->probe_count), catalog->kernel,

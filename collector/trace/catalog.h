@@ -24,6 +24,7 @@ struct known_file {
 struct catalog {
     struct kernel *kernel;
     const struct filter *filter;
+    unsigned families; /* of the probes that all processes get */
     void (*on_problem)(const char *text);
     struct known_file **entries;
     size_t count;

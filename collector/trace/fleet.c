@@ -193,8 +193,10 @@ struct fleet *fleet__open(const struct fleet_options *options, struct error *err
     allow_descriptors();
     struct fleet *fleet = memory__zeroed(1, sizeof *fleet);
     fleet->options = options;
+    bool has_causes = options->families & FAMILY_CAUSES;
     fleet->kernel = kernel__open(&(struct kernel_options){.context = fleet,
                                                           .host_limit = options->max_processes,
+                                                          .spares_switches = !has_causes,
                                                           .on_hint = on_hint},
                                  error);
     if (!fleet->kernel) {
@@ -206,8 +208,9 @@ struct fleet *fleet__open(const struct fleet_options *options, struct error *err
     sigaddset(&signals, SIGIO);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     fleet->lease_breaks = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    fleet->catalog =
-        (struct catalog){fleet->kernel, &options->filter, .on_problem = options->on_problem};
+    fleet->catalog = (struct catalog){fleet->kernel, &options->filter,
+                                      .families = FAMILY_BASIC | (has_causes ? 0 : FAMILY_STARTS),
+                                      .on_problem = options->on_problem};
     fleet->roster =
         (struct roster){.catalog = &fleet->catalog,
                         .families = options->families | FAMILY_BASIC |

@@ -105,6 +105,7 @@ static void choose_scope(struct rtscope_bpf *bpf, uint32_t host_limit)
     }
     /* It would slow every page fault on the host, for as long as the collector runs. */
     bpf_program__set_autoload(bpf->progs.on_fault, false);
+    bpf->bss->keeps_logs = true;
     bpf_map__set_max_entries(bpf->maps.tallies, host_limit);
     bpf_map__set_max_entries(bpf->maps.news, HINT_RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.details, LEAST_RING_BYTES);
@@ -119,10 +120,15 @@ static bool load(struct kernel *kernel, struct error *error)
         return load_failed(error, "open");
     bpf->rodata->settings = (struct settings){.start_keeper = RUNTIME_GHC,
                                               .io_uring = RUNTIME_IO_URING,
-                                              .descendants = kernel->options.descendants};
+                                              .descendants = kernel->options.descendants,
+                                              .follows_switches = !kernel->options.spares_switches};
     if (kernel->options.many_records)
         bpf_map__set_max_entries(bpf->maps.details, DETAIL_RING_BYTES);
     choose_scope(bpf, kernel->options.host_limit);
+    if (kernel->options.spares_switches) {
+        bpf_program__set_autoload(bpf->progs.on_host_switch, false);
+        bpf_program__set_autoload(bpf->progs.on_timer, true);
+    }
     if (kernel->multi) {
         bpf_program__set_expected_attach_type(bpf->progs.on_host_site, UPROBE_MULTI);
         bpf_program__set_expected_attach_type(bpf->progs.on_count, UPROBE_MULTI);

@@ -20,6 +20,7 @@ struct kernel_options {
     bool perf_only; /* a link for a whole process follows its first thread, which may have exited */
     /* If not 0 it watches the whole host, up to this many processes, and all news goes here. */
     uint32_t host_limit;
+    bool spares_switches; /* on a host; pauses then have no causes, and need FAMILY_STARTS */
     int (*on_hint)(void *context, void *item, size_t size);
 };
 

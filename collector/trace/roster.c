@@ -46,14 +46,24 @@ static void name(const struct member *member, struct process *process)
     cgroups__container(member->cgroup, process->container);
 }
 
-/* A host's page faults are not followed. */
-static void to_process(const struct member *member, const struct tally *tally,
-                       struct process *process)
+/* A host's page faults are not followed, and its switches only on request. */
+static void to_process(const struct roster *roster, const struct member *member,
+                       const struct tally *tally, struct process *process)
 {
     meter__to_process(member->meter, tally, process);
-    process->figures.gc.pause_faults = UNKNOWN;
-    for (size_t i = 0; i < process->worst_pause_count; i++)
-        process->worst_pauses[i].faults = UNKNOWN;
+    __auto_type gc = &process->figures.gc;
+    bool has_causes = roster->families & FAMILY_CAUSES;
+    gc->pause_faults = UNKNOWN;
+    if (!has_causes)
+        gc->pause_ns.on_cpu = gc->pause_ns.runqueue = gc->pause_ns.blocked =
+            gc->pause_ns.throttled = UNKNOWN;
+    for (size_t i = 0; i < process->worst_pause_count; i++) {
+        struct worst_pause *pause = &process->worst_pauses[i];
+        pause->faults = UNKNOWN;
+        if (!has_causes)
+            pause->on_cpu_ns = pause->runqueue_ns = pause->blocked_ns = pause->throttled_ns =
+                UNKNOWN;
+    }
 }
 
 static void join_group(struct roster *roster, struct member *member)
@@ -242,7 +252,7 @@ static void settle(struct roster *roster, struct member *member)
     bool counts = meter__read_tally(meter, ending, &tally) &&
                   (!meter->window.saw_start || meter__has_run(meter, &tally));
     if (counts) {
-        to_process(member, &tally, &last);
+        to_process(roster, member, &tally, &last);
         name(member, &last);
         keep(roster, &last);
     }
@@ -375,7 +385,7 @@ void roster__sample(struct roster *roster, bool with_processes, struct snapshot 
             !meter__read_seen(member->meter, &member->seen, &tally))
             continue;
         struct process process;
-        to_process(member, &tally, &process);
+        to_process(roster, member, &tally, &process);
         groups__credit(&roster->groups, &member->share, &process);
         if (!with_processes) {
             process__free(&process);

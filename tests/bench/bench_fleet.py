@@ -14,7 +14,7 @@ from pathlib import Path
 import targets
 from harness import tell
 from hosts import Host
-from measuring import RTSCOPE, heading, medians, show
+from measuring import ON_ONE_CPU, RTSCOPE, heading, medians, show
 
 SCRAPE_SECONDS = 15
 QUIET = ["+RTS", "-V0", "-A64k", "-RTS"]  # no timer, and a small heap
@@ -141,29 +141,26 @@ def bench_first_screen(scratch):
 
 
 def bench_bystanders(scratch):
-    with Host(scratch) as host:
-        crowd(host, host.copy(targets.workload("plain")), 10)
-        loads = {"a fork, exec and exit": ["spawn", 200, "/bin/true"],
-                 "a context switch": ["switch", 50000]}
+    loads = {"a fork, exec and exit": ["spawn", 200, "/bin/true"], "a context switch": ["switch", 50000]}
+    for options in ([], ["--with", "causes"]):
         ratios = {name: [] for name in loads}
-        bare = {name: [] for name in loads}
+        with Host(scratch) as host:
+            crowd(host, host.copy(targets.workload("plain")), 10)
 
-        def measure():
-            return {name: min(float(host.run("taskset", "-c", 0, host.load, *load).stdout)
-                              for _ in range(3)) for name, load in loads.items()}
+            def measure():
+                return {name: min(float(host.run(*ON_ONE_CPU, host.load, *load).stdout)
+                                  for _ in range(3)) for name, load in loads.items()}
 
-        for _ in range(15):
-            without = measure()
-            server = host.serve()
-            watched = measure()
-            server.stop()
-            for name in loads:
-                bare[name].append(without[name])
-                ratios[name].append(watched[name] / without[name])
-    heading("What a process with no runtime pays under `serve`")
-    for name in loads:
-        show(f"{name} ({statistics.median(bare[name]) / 1000:.2f} us bare)",
-             100 * (statistics.median(ratios[name]) - 1), "%", at_most=2)
+            for _ in range(21):
+                bare = measure()
+                server = host.serve(*options)
+                for name, watched in measure().items():
+                    ratios[name].append(watched / bare[name])
+                server.stop()
+        heading(f"What a process with no runtime pays under `{' '.join(['serve', *options])}`")
+        for name in loads:
+            show(f"{name} ({bare[name] / 1000:.2f} us bare)",
+                 100 * (statistics.median(ratios[name]) - 1), "%", at_most=None if options else 2)
 
 
 def bench_churn(scratch):

@@ -33,6 +33,15 @@ until grep -q '^7 [^ ]* 0x[2-9]' /proc/$collector/syscall
 do kill -0 $collector || break; sleep 0.1; done
 echo minor 9 >&3; exec 3>&-; wait
 case_of attach cat attached
+for with in sched causes; do
+    mkfifo $with; threaded - +RTS -I0 <$with >$with.replies & exec 3>$with
+    echo minor 1 >&3; until [ -s $with.replies ]; do sleep 0.1; done
+    rtscope top --with $with --duration 1min --format json -o topped 3>&- & collector=$!
+    until grep -q '^7 [^ ]* 0x4' /proc/$collector/syscall
+    do kill -0 $collector || break; sleep 0.1; done
+    threaded minor 5; kill $collector; wait $collector; exec 3>&-; wait
+    case_of top_$with cat topped
+done
 poweroff -f
 """
 
@@ -111,3 +120,9 @@ def test_declared_figures(cases):
 
 def test_attach(cases):
     assert processes(cases["attach"])[0]["gc"]["count"] == 10
+
+
+@pytest.mark.parametrize("case", ["top_sched", "top_causes"])
+def test_top(cases, case):
+    (ended,) = [each for each in processes(cases[case]) if each["exit"]["code"] == 0]
+    assert ended["complete"] and ended["gc"]["count"] == 6 and ended["time"]["gc"]["cpu_ns"] > 0

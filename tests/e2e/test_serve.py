@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import stock
 import targets
 from harness import (RTSCOPE, breakpoints, checked, own_report, pairs, refusal, rtscope, tell,
                      wait_until)
@@ -72,6 +73,38 @@ def test_later_runs_are_complete_and_counters_only_rise(host, workload, tmp_path
     assert [server.total(f"processes{state}") for state in
             ("", "_ended_total", "_incomplete_total")] == [0, 202, 1]
     assert server.stop() == ""
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("options", [[], ["--with", "causes"]])
+def test_cpu_time_of_pauses_that_share_their_cpu(host, workload, tmp_path, options):
+    program = host.copy(workload)
+    server = host.serve(*options)
+    introduce(host, server, program)
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    host.start(*pinned, "sh", "-c", "while :; do :; done")
+    host.run(*pinned, program, "churn", "400000", *own_report(tmp_path / "own"))
+    own = pairs((tmp_path / "own").read_text())
+    (process,) = wait_until(lambda: ended(server))
+    times, pauses = process["time"]["gc"], process["gc"]["pause_ns"]
+    assert times["elapsed_ns"] > 1.5 * times["cpu_ns"]
+    assert times["cpu_ns"] / 1e9 == pytest.approx(own["GC_cpu_seconds"], rel=0.05)
+    waited = pytest.approx(times["elapsed_ns"] - times["cpu_ns"], rel=0.2) if options else None
+    assert pauses["runqueue"] == waited
+
+
+@pytest.mark.accuracy
+def test_cpu_time_of_threads_without_probes(host, tmp_path):
+    """Two of Boehm's markers share the work."""
+    program = host.copy(stock.boehm())
+    host.copy(f"{stock.LIBRARIES}/libgc.so.1", "libgc.so.1")
+    command = ["env", f"LD_LIBRARY_PATH={tmp_path}", "GC_MARKERS=2", program, 200000, 1]
+    server = host.serve()
+    host.run(*command)
+    host.run(*command)
+    times = wait_until(lambda: [each for each in ended(server) if each["complete"]])[-1]["time"]
+    assert 0 < times["gc"]["cpu_ns"] < times["total"]["cpu_ns"]
+    assert times["gc"]["cpu_ns"] < 2.1 * times["gc"]["elapsed_ns"]
 
 
 def test_fork_exec_and_a_reused_pid(host, workload):
@@ -302,7 +335,7 @@ def test_the_unit_is_sound(tmp_path):
 def test_prometheus_runs_the_rules_and_the_dashboard(host, workload, tmp_path, start):
     """Prometheus is a Go program, so it stays outside the namespace."""
     host.start(host.copy(workload), "forever")
-    server = host.serve()
+    server = host.serve("--with", "causes")
     rules = PACKAGING / "alerts.yaml"
     promtool("check", "rules", rules)
     (tmp_path / "prometheus.yaml").write_text(json.dumps({

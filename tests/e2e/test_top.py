@@ -88,7 +88,7 @@ def test_hostile_name_stays_text(host, workload):
 @pytest.mark.unprivileged
 @pytest.mark.parametrize("options, words", [
     (["--sort", "speed"], "no column 'speed'"), (["--max-processes", "0"], "from 1 to"),
-    (["--pid", "me"], "not a PID"), (["--with", "collections"], "only for run and attach"),
+    (["--pid", "me"], "not a PID"), (["--with", "collections"], "choose causes"),
     (["--format", "ghc-verbose"], "only for run and attach"), (["4242"], "--pid"),
     (["--comm", ""], "empty")])
 def test_bad_options(options, words):

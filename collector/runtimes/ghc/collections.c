@@ -169,7 +169,7 @@ bool rts__plan_collections(struct rts *rts, struct error *error)
     if (!end)
         return error__set(error, "stat_endGC has no point where a collection's figures are ready");
     if (end->site.arguments[ARG_START].size)
-        rts->plan->sites[start].family = FAMILY_FAULTS;
+        rts->plan->sites[start].family = FAMILY_STARTS;
 
     if (rts->plan->threaded && !times_threads) {
         rts->plan->workers_unseen = true;
