@@ -4,6 +4,7 @@
 #include "model/json.h"
 #include "model/metrics.h"
 #include "util/memory.h"
+#include "util/units.h"
 
 static json_t *from_figure(figure value)
 {
@@ -105,18 +106,20 @@ static void note_columns(const struct collection *collection, void *context)
                          << (metric - collection_metrics.rows);
 }
 
+/* A row holds only whole numbers, and a tree for each would triple the time of a long record. */
 static void write_row(const struct collection *collection, void *context)
 {
     struct rows *rows = context;
-    json_t *row = json_array();
-    TABLE_EACH (metric, &collection_metrics)
+    char text[sizeof(struct collection) / sizeof(figure) * sizeof(struct word)] = "";
+    char *end = text;
+    TABLE_EACH (metric, &collection_metrics) {
+        figure value = metric__figure(metric, collection);
         if (has_column(rows, metric))
-            json_array_append_new(row, from_metric(metric, collection));
-    char text[1024];
-    int length = (int)json_dumpb(row, text, sizeof text, JSON_COMPACT);
-    fprintf(rows->out, "%s%s%.*s", rows->separator, rows->line_break, length, text);
+            end = stpcpy(stpcpy(end, end == text ? "" : ","),
+                         value <= INT64_MAX ? units__plain(value).text : "null");
+    }
+    fprintf(rows->out, "%s%s[%s]", rows->separator, rows->line_break, text);
     rows->separator = ",";
-    json_decref(row);
 }
 
 /* The members of an object, without its braces. */

@@ -8,7 +8,7 @@
 
 enum { WIDTH = 11 };
 
-#define MS(ns) units__real(figure__ratio((ns), NS_PER_MS), 3, "").text
+#define MS(ns) units__fixed((ns), NS_PER_MS, 3).text
 
 struct printer {
     FILE *out;

@@ -60,7 +60,7 @@ static void write_string(FILE *out, const char *text)
 /* In microseconds. A double would lose the nanoseconds after a hundred days of uptime. */
 static void write_time(FILE *out, const char *key, uint64_t ns)
 {
-    fprintf(out, ",\"%s\":%llu.%03llu", key, ns / NS_PER_US, ns % NS_PER_US);
+    fprintf(out, ",\"%s\":%s", key, units__fixed(ns, NS_PER_US, 3).text);
 }
 
 /* The caller adds its own members, and the closing brace. */

@@ -1,12 +1,12 @@
 #include "util/units.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "util/clock.h"
 #include "util/memory.h"
 
 static const struct word unknown = {"-"};
@@ -42,12 +42,35 @@ bool units__parse_duration(const char *text, uint64_t *ns)
     return total < 0x1p62;
 }
 
+/* A report can have a line for each of millions of collections, and printf would be most of its
+ * cost. */
+static struct word with_point(uint64_t number, int decimals)
+{
+    char backwards[sizeof(struct word)];
+    int length = 0;
+    for (int digits = 0; number || digits <= decimals; digits++, number /= 10) {
+        if (digits == decimals && decimals)
+            backwards[length++] = '.';
+        backwards[length++] = (char)('0' + number % 10);
+    }
+    struct word word = {""};
+    for (int i = 0; i < length; i++)
+        word.text[i] = backwards[length - 1 - i];
+    return word;
+}
+
 struct word units__plain(uint64_t value)
 {
-    struct word word = unknown;
-    if (value != UINT64_MAX)
-        snprintf(word.text, sizeof word.text, "%" PRIu64, value);
-    return word;
+    return value == UINT64_MAX ? unknown : with_point(value, 0);
+}
+
+struct word units__fixed(uint64_t value, uint64_t unit, int decimals)
+{
+    for (int i = 0; i < decimals; i++)
+        unit /= 10;
+    if (value == UINT64_MAX)
+        return unknown;
+    return with_point(value / unit + (2 * (value % unit) >= unit), decimals);
 }
 
 /* printf groups digits only under a locale that may not be installed. */
@@ -74,7 +97,10 @@ struct word units__real(double value, int decimals, const char *suffix)
 
 struct word units__seconds(uint64_t ns, int decimals, const char *suffix)
 {
-    return ns == UINT64_MAX ? unknown : units__real((double)ns / 1e9, decimals, suffix);
+    struct word word = units__fixed(ns, NS_PER_S, decimals);
+    if (ns != UINT64_MAX)
+        strncat(word.text, suffix, sizeof word.text - 1 - strlen(word.text));
+    return word;
 }
 
 /* To three figures. */

@@ -18,4 +18,6 @@ struct word units__commas(uint64_t value);
 struct word units__duration(uint64_t ns); /* "1.25 ms" */
 struct word units__size(uint64_t bytes);  /* "3.40 MiB" */
 struct word units__real(double value, int decimals, const char *suffix);
+/* `value` over `unit`, which is a power of ten with at least `decimals` zeros. */
+struct word units__fixed(uint64_t value, uint64_t unit, int decimals);
 struct word units__seconds(uint64_t ns, int decimals, const char *suffix);

@@ -27,9 +27,7 @@ def crowd(host, program, count):
 
 
 def scrape_ms(server):
-    began = time.perf_counter()
-    server.get("/metrics")
-    return (time.perf_counter() - began) * 1000
+    return server.seconds_for("/metrics") * 1000
 
 
 def cpu_seconds(server):
@@ -42,12 +40,11 @@ def descriptors(server):
 
 def mebibytes(server):
     """Its resident memory, and what the kernel says that its maps and programs take."""
-    status = Path(f"/proc/{server.process.outer}/status").read_text()
     kernel = 0
     for entry in descriptors(server):
         with contextlib.suppress(OSError):
             kernel += sum(map(int, re.findall(r"^memlock:\s+(\d+)", entry.read_text(), re.M)))
-    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024, kernel / 2 ** 20
+    return server.resident_kib() / 1024, kernel / 2 ** 20
 
 
 def bench_crowds(scratch):

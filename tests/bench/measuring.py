@@ -26,11 +26,16 @@ def seconds(*command, **options):
     return time.perf_counter() - began
 
 
-def peak_kib(*command):
-    """The largest resident size among the command's processes."""
+def usage(*command):
+    """The elapsed seconds, and the largest resident size in KiB among the command's processes."""
     with tempfile.NamedTemporaryFile("r") as file:
-        run("/usr/bin/time", "-f", "%M", "-o", file.name, *command)
-        return int(file.read())
+        began = time.perf_counter()
+        targets.call("/usr/bin/time", "-f", "%M", "-o", file.name, *command, stderr=subprocess.DEVNULL)
+        return time.perf_counter() - began, int(file.read())
+
+
+def peak_kib(*command):
+    return usage(*command)[1]
 
 
 def in_turn(rounds, contenders):
@@ -85,10 +90,12 @@ def heading(text):
     print(f"\n{text}", flush=True)
 
 
+def judge(name, value, at_most):
+    if value > at_most:
+        missed.append(name)
+    return "met" if value <= at_most else "MISSED"
+
+
 def show(name, value, unit="", at_most=None):
-    verdict = ""
-    if at_most is not None:
-        verdict = f"target <= {at_most:.3g}: {'met' if value <= at_most else 'MISSED'}"
-        if value > at_most:
-            missed.append(name)
+    verdict = "" if at_most is None else f"target <= {at_most:.3g}: {judge(name, value, at_most)}"
     print(f"  {name:<52}{value:>10.3f} {unit:<5}{verdict}".rstrip(), flush=True)

@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 import urllib.request
 from pathlib import Path
 
@@ -102,6 +103,14 @@ class Server:
     def get(self, path):
         with DIRECT.open("http://%s:%d%s" % (*self.address, path), timeout=20) as response:
             return response.read().decode()
+
+    def seconds_for(self, path):
+        began = time.perf_counter()
+        self.get(path)
+        return time.perf_counter() - began
+
+    def resident_kib(self):
+        return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{self.process.outer}/status").read_text())[1])
 
     def snapshot(self):
         return json.loads(self.get("/snapshot.json"))

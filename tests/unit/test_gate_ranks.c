@@ -107,7 +107,28 @@ TEST(a_shift_is_found_through_an_outlier_and_ties)
     assert_true(shift.centre == 3 && shift.low == 3 && shift.high == 3);
 }
 
-RUN_TESTS(CASE(signed_ranks_match_the_published_table), CASE(rank_sums_match_the_published_table),
+TEST(the_centre_is_the_median_whatever_the_ties)
+{
+    for (int round = 0; round < 2000; round++) {
+        double values[41];
+        size_t count = 1 + 2 * (random_word() % 21);
+        uint64_t kinds = 1 + random_word() % 50;
+        for (size_t i = 0; i < count; i++)
+            values[i] = (double)(random_word() % kinds);
+        double centre =
+            ranks__median((struct sample){values, count}, (struct risks){0.1, 0.1}).centre;
+        size_t below = 0;
+        size_t above = 0;
+        for (size_t i = 0; i < count; i++) {
+            below += values[i] < centre;
+            above += values[i] > centre;
+        }
+        assert_true(below <= count / 2 && above <= count / 2);
+    }
+}
+
+RUN_TESTS(CASE(the_centre_is_the_median_whatever_the_ties),
+          CASE(signed_ranks_match_the_published_table), CASE(rank_sums_match_the_published_table),
           CASE(medians_match_the_binomial_table),
           CASE(the_largest_samples_agree_with_the_normal_curve),
           CASE(a_shift_is_found_through_an_outlier_and_ties))

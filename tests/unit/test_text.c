@@ -65,7 +65,20 @@ TEST(digits_are_grouped)
     assert_string_equal(units__commas(UINT64_MAX).text, "-");
 }
 
-RUN_TESTS(CASE(escaping_keeps_letters_and_spells_out_controls),
+TEST(fixed_point_is_what_printf_gives)
+{
+    for (int i = 0; i < 10000; i++) {
+        uint64_t ns = random_size(50) | 1; /* never halfway, where printf rounds to even */
+        int decimals = i % 7;
+        char wanted[32];
+        snprintf(wanted, sizeof wanted, "%.*Lf", decimals, (long double)ns / 1000000000);
+        assert_string_equal(units__fixed(ns, 1000000000, decimals).text, wanted);
+    }
+    assert_string_equal(units__fixed(UINT64_MAX - 1, 1000, 3).text, "18446744073709551.614");
+}
+
+RUN_TESTS(CASE(fixed_point_is_what_printf_gives),
+          CASE(escaping_keeps_letters_and_spells_out_controls),
           CASE(any_bytes_become_clean_utf8_that_a_second_pass_keeps),
           CASE(durations_read_as_people_type_them),
           CASE(a_printed_duration_reads_back_to_three_figures), CASE(digits_are_grouped))
