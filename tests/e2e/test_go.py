@@ -28,10 +28,11 @@ def measured(program, *arguments, options=()):
 def test_cycles_pauses_and_live_heap(compiler, build):
     program = from_conda(targets.go, "churn", build, BUILDS[build], compiler)
     for _ in range(3):
-        process, (cycles, paused, heap) = measured(program, 200)
+        process, (cycles, paused, heap, allocated) = measured(program, 200)
         gc = process["gc"]
         assert gc["count"] == cycles > 20 and gc["pause_count"] == 2 * cycles
         assert gc["live_bytes"] == pytest.approx(heap, rel=0.01)
+        assert gc["allocated_bytes"] == allocated
         error = abs(gc["pause_ns"]["total"] - paused)
         if error <= max(0.03 * paused, 5000 * gc["pause_count"]):
             return

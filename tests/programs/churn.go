@@ -39,6 +39,6 @@ func main() {
 	debug.SetGCPercent(-1)
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
-	fmt.Println(stats.NumGC, stats.PauseTotalNs, stats.HeapAlloc)
+	fmt.Println(stats.NumGC, stats.PauseTotalNs, stats.HeapAlloc, stats.TotalAlloc)
 	runtime.KeepAlive(kept)
 }

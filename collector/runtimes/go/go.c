@@ -1,7 +1,7 @@
 /*
  * Go. A return probe would crash it, since the runtime moves and walks its stacks, so each site
  * is an instruction inside a function. A cycle stops the world twice, and so do things that are
- * not the collector; a pause counts if the collector did its work in it.
+ * not the collector, which are left out.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +16,12 @@ enum { OLDEST = 19, NEWEST = 26 };
 enum { SWEEP_TERMINATION, MARK_TERMINATION };
 
 enum function {
-    STOP_THE_WORLD,
+    GC_START,
+    MARK_DONE,
     START_THE_WORLD,
-    FINISH_SWEEP,
     MARK_TERMINATION_BODY,
     RESET_LIVE,
+    ALLOC_LARGE,
     NANOTIME,
     SCHEDINIT,
     GCENABLE,
@@ -33,11 +34,12 @@ enum function {
     FUNCTIONS,
 };
 
-static const char *const names[FUNCTIONS] = {"stopTheWorldWithSema",
+static const char *const names[FUNCTIONS] = {"gcStart",
+                                             "gcMarkDone",
                                              "startTheWorldWithSema",
-                                             "finishsweep_m",
                                              "gcMarkTermination",
                                              "(*gcControllerState).resetLive",
+                                             "(*mcache).allocLarge",
                                              "nanotime1",
                                              "schedinit",
                                              "gcenable",
@@ -101,17 +103,34 @@ static uint64_t at_call(const struct go *go, enum function function, enum functi
     return address;
 }
 
+/* Where a function reads the clock for the nth time, from 1. */
+static struct site *at_clock(struct go *go, enum function function, size_t nth, enum event event,
+                             unsigned which)
+{
+    struct flow *flow = flow__walk(go->binary, &go->code[function], NULL);
+    uint64_t address = 0;
+    FLOW_EACH (call, flow, FACT_CALL)
+        if (go->code[NANOTIME].size && call->callee == go->code[NANOTIME].address && --nth == 0)
+            address = call->at;
+    flow__free(flow);
+    return &probe(go, function, address, event, which)->site;
+}
+
+/* Each pause begins and ends where the runtime reads the clock for its own figure. */
 static void plan_collections(struct go *go)
 {
     plan__add_kind(go->plan, "sweep term", false);
     plan__add_kind(go->plan, "mark term", true);
     unsigned flags = SITE_NEEDS_KIND | SITE_MAY_BE_ALONE;
-    on_entry(go, STOP_THE_WORLD, EVENT_PAUSE_BEGIN, 0)->site.flags = flags;
-    on_entry(go, FINISH_SWEEP, EVENT_COLLECTION, 0)->site.arguments[ARG_KIND] =
-        operand__constant(SWEEP_TERMINATION);
-    on_entry(go, FINISH_SWEEP, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->site.flags =
+    struct site *begin = at_clock(go, GC_START, 1, EVENT_PAUSE_BEGIN, 0);
+    begin->flags = flags;
+    begin->arguments[ARG_KIND] = operand__constant(SWEEP_TERMINATION);
+    at_clock(go, GC_START, 1, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->flags =
         SITE_ANY_THREAD | SITE_NO_CPU;
+    at_clock(go, START_THE_WORLD, 1, EVENT_PAUSE_END, 0)->flags = flags;
 
+    /* This stop has no kind yet, since it is given up if there is more to mark. */
+    at_clock(go, MARK_DONE, 1, EVENT_PAUSE_BEGIN, 0)->flags = flags;
     uint64_t address = past_prologue(go, RESET_LIVE);
     struct site *cycle = &probe(go, RESET_LIVE, address, EVENT_COLLECTION, 0)->site;
     cycle->flags = SITE_COUNTS;
@@ -121,18 +140,27 @@ static void plan_collections(struct go *go)
         plan__add_gap(go->plan, "live bytes: resetLive's argument was not found");
     probe(go, RESET_LIVE, address, EVENT_PHASE_END, PHASE_CONCURRENT)->site.flags =
         SITE_ANY_THREAD | SITE_NO_CPU | SITE_MAY_BE_ALONE;
+    at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PAUSE_END, 0)->flags = flags;
+}
 
-    /* Each pause ends where the runtime reads the clock for its own figure. */
-    probe(go, START_THE_WORLD, at_call(go, START_THE_WORLD, NANOTIME, false), EVENT_PAUSE_END, 0)
-        ->site.flags = flags;
-    struct flow *flow = flow__walk(go->binary, &go->code[MARK_TERMINATION_BODY], NULL);
-    size_t reads = 0;
-    address = 0;
-    FLOW_EACH (call, flow, FACT_CALL)
-        if (call->callee == go->code[NANOTIME].address && ++reads == 2)
-            address = call->at;
+/* gcController.totalAlloc is the one global variable that allocLarge itself adds to. */
+static void plan_allocation(struct go *go)
+{
+    struct flow *flow = flow__walk(go->binary, &go->code[ALLOC_LARGE], NULL);
+    uint64_t address = 0;
+    size_t found = 0;
+    FLOW_EACH (store, flow, FACT_STORE) {
+        if (store->address->kind == TERM_CONSTANT && store->size == sizeof address) {
+            address = store->address->value;
+            found++;
+        }
+    }
     flow__free(flow);
-    probe(go, MARK_TERMINATION_BODY, address, EVENT_PAUSE_END, 0)->site.flags = flags;
+    if (found == 1)
+        go->plan->gauges.of[GAUGE_ALLOCATED] =
+            (struct gauge){.operand = operand__variable(address, sizeof address), .scale = 1};
+    else
+        plan__add_gap(go->plan, "bytes allocated: the runtime's total of them was not found");
 }
 
 static struct site *count(struct go *go, enum function function, uint64_t address,
@@ -197,10 +225,9 @@ enum verdict go__examine(const struct binary *binary, struct plan *plan, struct 
         on_entry(&go, SCHEDINIT, EVENT_MARK, MARK_INIT_BEGIN);
         on_entry(&go, GCENABLE, EVENT_MARK, MARK_INIT_END);
         plan_collections(&go);
+        plan_allocation(&go);
         plan_scheduler(&go);
     }
-    plan__add_gap(plan, "bytes allocated: the runtime keeps them in per-processor counters that "
-                        "only it can add up");
     plan__add_gap(
         plan,
         "CPU time of concurrent marking, which counts as MUT; and EXIT, which Go does not have");
