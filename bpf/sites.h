@@ -110,6 +110,8 @@ struct operand {
     __u8 size; /* of the last load, or of the register; 0 if there is no such value */
     __u8 base;
     __u8 loads;
+    __u8 index; /* of a site's operand with loads: this register, times `scale`, joins the base */
+    __u8 scale;
     __s64 offsets[1 + MAX_LOADS];
 };
 

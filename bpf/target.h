@@ -45,6 +45,7 @@ static __always_inline __u64 evaluate(const struct operand *operand,
         base = registers->of[base];
     else
         base = base == BASE_IMAGE ? bias : 0;
+    base += registers->of[operand->index % BASE_IMAGE] * operand->scale;
     __u64 word = base + operand->offsets[0];
     if (!operand->loads && operand->size >= 4)
         return operand->size == 4 ? (__u32)word : word;

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/symbols.h"
-#include "binary/x86.h"
 #include "util/memory.h"
 
 enum { MAX_PROBES = 1 << 16 };
@@ -82,60 +80,4 @@ bool notes__read_probes(const struct binary *binary, struct sdt_probes *probes, 
     *probes = (struct sdt_probes){0};
     return notes__each(binary, ".note.stapsdt", "stapsdt", read_probe,
                        &(struct probe_reader){probes, has_base ? base.sh_addr : 0}, error);
-}
-
-/* "16", "sym", "sym+8" or "8+sym", up to `end`. */
-static bool parse_displacement(const char *text, const char *end, const struct binary *binary,
-                               int64_t *sum, bool *has_symbol)
-{
-    for (*sum = 0; text < end; text += *text == '+') {
-        char *rest;
-        uint64_t term = (uint64_t)strtoll(text, &rest, 0);
-        size_t length = rest > text ? (size_t)(rest - text) : strcspn(text, "+-(");
-        char name[128] = "";
-        if (rest == text) {
-            if (length == 0 || length >= sizeof name)
-                return false;
-            term = symbols__find(binary, memcpy(name, text, length)).address;
-            if (!(*has_symbol = term != 0))
-                return false;
-        }
-        *sum = (int64_t)((uint64_t)*sum + term);
-        text += length;
-    }
-    return true;
-}
-
-/* SIZE@$CONSTANT, SIZE@%REGISTER or SIZE@DISPLACEMENT(%REGISTER), in AT&T syntax. */
-struct operand sdt_probe__argument(const struct sdt_probe *probe, const struct binary *binary,
-                                   size_t index)
-{
-    const char *at = probe->arguments;
-    for (at += strspn(at, " "); index > 0; index--, at += strspn(at, " "))
-        at += strcspn(at, " ");
-    char *text;
-    long size = strtol(at, &text, 10);
-    const char *end = text + strcspn(text, " ");
-    if (*text++ != '@' || size < -8 || size > 8)
-        return (struct operand){0};
-    struct operand operand = {.size = labs(size), .base = BASE_ZERO};
-    if (*text == '$') {
-        operand.offsets[0] = strtoll(text + 1, &text, 0);
-        return text == end ? operand : (struct operand){0};
-    }
-    const char *name = text;
-    bool has_symbol = false;
-    if (*text != '%') {
-        name = memchr(text, '(', (size_t)(end - text));
-        if (!name || end[-1] != ')' ||
-            !parse_displacement(text, name++, binary, (int64_t *)&operand.offsets[0], &has_symbol))
-            return (struct operand){0};
-        end--;
-        operand.loads = 1;
-    }
-    int base = x86__register_named(name, (size_t)(end - name));
-    if (has_symbol)
-        base = strncmp(name, "%rip)", 5) == 0 ? BASE_IMAGE : -1;
-    operand.base = base;
-    return base < 0 ? (struct operand){0} : operand;
 }

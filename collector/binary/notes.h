@@ -32,7 +32,12 @@ struct sdt_probes {
 
 bool notes__read_probes(const struct binary *binary, struct sdt_probes *probes,
                         struct error *error);
-/* Argument number `index`, from 0. Its size is 0 if it is absent, or in a form that BPF cannot
- * read. */
+
+/* The text of argument number `index`, from 0, such as "-8@%rdi". It is empty if there is none. */
+struct sdt_text {
+    const char *at;
+    const char *end;
+} sdt_probe__text(const struct sdt_probe *probe, size_t index);
+/* That argument. Its size is 0 if it is absent, or in a form that BPF cannot read. */
 struct operand sdt_probe__argument(const struct sdt_probe *probe, const struct binary *binary,
                                    size_t index);

@@ -87,6 +87,21 @@ struct symbol symbols__find(const struct binary *binary, const char *name)
     return exported;
 }
 
+struct symbol symbols__sole(const struct binary *binary, const char *name)
+{
+    struct symbol sole = symbols__exported(binary, name);
+    struct symbol_table table = open_table(binary, ".symtab");
+    GElf_Sym symbol;
+    for (int i = 0; table.symbols && gelf_getsym(table.symbols, i, &symbol); i++) {
+        if (symbol.st_shndx == SHN_UNDEF || strcmp(name_of(&table, &symbol), name) != 0)
+            continue;
+        if (sole.address && sole.address != symbol.st_value)
+            return (struct symbol){0};
+        sole = (struct symbol){symbol.st_value, symbol.st_size};
+    }
+    return sole;
+}
+
 struct region symbols__code(const struct binary *binary, const char *name)
 {
     struct symbol symbol = symbols__find(binary, name);

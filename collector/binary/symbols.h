@@ -15,6 +15,8 @@ struct symbol symbols__exported(const struct binary *binary, const char *name);
  * ".cold" part is not taken. A final '*' matches any ending.
  */
 struct symbol symbols__find(const struct binary *binary, const char *name);
+/* The one symbol with just this name. Static ones of different source files can share a name. */
+struct symbol symbols__sole(const struct binary *binary, const char *name);
 /* The code of a function; empty if there is none. */
 struct region symbols__code(const struct binary *binary, const char *name);
 /* Whether it takes this symbol from a library. */

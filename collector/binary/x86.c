@@ -22,9 +22,9 @@ bool x86__decode(const struct region *code, uint64_t address, struct instruction
                                                &instruction->decoded, instruction->operands));
 }
 
-int x86__register_named(const char *name, size_t length)
+static int register_named(const char *name, size_t length, ZydisRegister first)
 {
-    for (ZydisRegister id = ZYDIS_REGISTER_AL; length > 1 && id <= ZYDIS_REGISTER_R15; id++) {
+    for (ZydisRegister id = first; length > 1 && id <= ZYDIS_REGISTER_R15; id++) {
         const char *known = ZydisRegisterGetString(id);
         bool is_high_byte = id >= ZYDIS_REGISTER_AH && id <= ZYDIS_REGISTER_BH;
         if (*name == '%' && !is_high_byte && strlen(known) == length - 1 &&
@@ -33,6 +33,16 @@ int x86__register_named(const char *name, size_t length)
                    ZYDIS_REGISTER_RAX;
     }
     return -1;
+}
+
+int x86__register_named(const char *name, size_t length)
+{
+    return register_named(name, length, ZYDIS_REGISTER_AL);
+}
+
+int x86__address_register_named(const char *name, size_t length)
+{
+    return register_named(name, length, ZYDIS_REGISTER_RAX);
 }
 
 bool x86__is_nop(const struct region *code)

@@ -30,6 +30,8 @@ enum x86_register x86__argument_register(size_t argument);
 
 /* A general register or its low part, by a name such as "%eax"; -1 for any other. */
 int x86__register_named(const char *name, size_t length);
+/* The same for a whole register, as an address is made of. */
+int x86__address_register_named(const char *name, size_t length);
 
 /* The instruction after the one at `address`, or 0. */
 uint64_t x86__next(const struct region *code, uint64_t address);

@@ -145,7 +145,7 @@ bool operand__locate(const struct machine *machine, const struct term *value, bo
         const struct slot *slot = &machine->slots[i];
         if (slot->value == value && term__root(slot->address) == term__root(stack)) {
             int64_t above = (int64_t)(term__offset(slot->address) - term__offset(stack));
-            *operand = (struct operand){operand->size, X86_RSP, 1, {above}};
+            *operand = (struct operand){operand->size, X86_RSP, 1, .offsets = {above}};
             return true;
         }
     }

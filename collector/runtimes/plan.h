@@ -37,6 +37,7 @@ struct declaration {
     char label[2 * NAME_SIZE];
     char unit[8];
     enum event event; /* that updates it; EVENT_SPAN_BEGIN for a span */
+    bool is_withheld; /* a probe of it cannot be read, so it has no sites */
     size_t bound_count;
     struct bounds bounds;
 };
@@ -111,13 +112,13 @@ bool plan__locate_arguments(const struct binary *binary, const struct region *co
 
 static inline struct operand operand__constant(int64_t value)
 {
-    return (struct operand){sizeof value, BASE_ZERO, 0, {value}};
+    return (struct operand){sizeof value, BASE_ZERO, .offsets = {value}};
 }
 
 /* A variable of the image, by its address as linked. */
 static inline struct operand operand__variable(uint64_t address, uint8_t size)
 {
-    return (struct operand){size, BASE_IMAGE, 1, {(int64_t)address}};
+    return (struct operand){size, BASE_IMAGE, 1, .offsets = {(int64_t)address}};
 }
 
 /* What is stored `offset` bytes past where `pointer` points. Absent if that is too many loads. */

@@ -150,6 +150,8 @@ static void set_declared(struct declared *figures, const struct declaration *dec
                          const __u64 cells[ROW_CELLS], const struct window *window,
                          struct process *process)
 {
+    if (declaration->is_withheld)
+        return;
     if (declaration->event == EVENT_SPAN_BEGIN) {
         figures->count = cells[CELL_HITS];
         figures->cpu_ns = cells[CELL_FIBERS] ? UNKNOWN : cells[CELL_CPU];

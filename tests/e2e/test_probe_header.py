@@ -280,7 +280,7 @@ def damaged(tmp_path, anchor, offset, replacement):
     (b"sizes\x001, 2\0", 6, b"3", "sizes"),
     (b"counter\0things\0", 8, b"thongs", "things"),
     (b"rtscope\0gc_begin\0", 8, b"gc_begun", "gc_begun"),
-    (b"rtscope\0gc_end\0-8@", 15, b"-8@%zz", "gc_end"),
+    (b"rtscope\0gc_end\0-8@", 15, b"-8#", "gc_end"),
     (b"rtscope\0gc_end\0-8@", 15, b"\0", "gc_end"),
     (b"rtscope\0gc_end\0-8@", -24, word(0x7fffffff), "gc_end"),
     (b"rtscope\0gc_end\0-8@", -40, word(1 << 30), "malformed")], ids=repr)

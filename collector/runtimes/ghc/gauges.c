@@ -15,7 +15,7 @@ static bool operand_of(const struct term *value, struct operand *operand)
         const struct term *root = term__root(value);
         offsets[loads] = (int64_t)term__offset(value);
         if (!root) {
-            *operand = (struct operand){last ? last->value : WORD, BASE_IMAGE, loads, {0}};
+            *operand = (struct operand){last ? last->value : WORD, BASE_IMAGE, .loads = loads};
             for (size_t i = 0; i <= loads; i++)
                 operand->offsets[i] = offsets[loads - i];
             return true;

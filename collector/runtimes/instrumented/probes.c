@@ -134,8 +134,35 @@ static void feed_gauges(struct site *site)
     site->targets[3] = GAUGE_PEAK_MEMORY;
 }
 
+/* Sets a bit in `unreadable` for each of the site's arguments that is well formed, but out of
+ * reach. */
+static bool read_arguments(struct plan *plan, const struct binary *binary,
+                           const struct sdt_probe *probe, const char *places, unsigned *unreadable,
+                           struct error *error)
+{
+    struct site *site = &plan->sites[plan->site_count - 1].site;
+    for (size_t i = 0; places[i]; i++) {
+        int place = places[i] - '0';
+        if ((site->arguments[place] = sdt_probe__argument(probe, binary, i)).size)
+            continue;
+        struct sdt_text text = sdt_probe__text(probe, i);
+        int length = (int)(text.end - text.at);
+        if (!memchr(text.at, '@', (size_t)length))
+            return error__set(error, "the note for '%s' has malformed arguments; build it again",
+                              probe->name);
+        char gap[sizeof plan->gaps[0]];
+        snprintf(gap, sizeof gap,
+                 "what rests on argument %zu of %.40s: %.*s is not a constant, a general register, "
+                 "or memory at registers or at one known symbol",
+                 i + 1, probe->name, length < 40 ? length : 40, text.at);
+        plan__add_gap(plan, gap);
+        *unreadable |= 1U << place;
+    }
+    return true;
+}
+
 static bool add_probe(struct plan *plan, const struct binary *binary, const struct sdt_probe *probe,
-                      struct error *error)
+                      unsigned unreadable[PLAN_MAX_SITES], struct error *error)
 {
     const char *subject;
     const struct meaning *meaning = find_meaning(probe->name, &subject);
@@ -151,15 +178,11 @@ static bool add_probe(struct plan *plan, const struct binary *binary, const stru
     struct site *site = &planned->site;
     planned->family = meaning->family;
     site->row = meaning->row;
-    for (size_t i = 0; meaning->places[i]; i++)
-        if (!(site->arguments[meaning->places[i] - '0'] = sdt_probe__argument(probe, binary, i))
-                 .size)
-            return error__set(error, "the note for '%s' has malformed arguments; build it again",
-                              probe->name);
+    if (!read_arguments(plan, binary, probe, meaning->places, &unreadable[plan->site_count - 1],
+                        error))
+        return false;
     if (site->event == EVENT_PAUSE_END)
         site->flags = SITE_COUNTS;
-    if (site->event == EVENT_GAUGES)
-        feed_gauges(site);
     if (site->event == EVENT_PAUSE_END && plan->kind_count == 0)
         plan__add_kind(plan, "0", true);
     plan->profiled |= site->event == EVENT_PHASE_BEGIN;
@@ -174,13 +197,17 @@ enum verdict instrumented__examine(const struct binary *binary, struct plan *pla
     if (!binary__section(binary, ".note.rtscope"))
         return VERDICT_ABSENT;
     struct sdt_probes probes = {0};
+    unsigned unreadable[PLAN_MAX_SITES] = {0};
     bool sound = instrumented__read_declarations(binary, plan, error) &&
                  notes__read_probes(binary, &probes, error);
     for (size_t i = 0; sound && i < probes.count; i++)
         if (strcmp(probes.items[i].provider, "rtscope") == 0)
-            sound = add_probe(plan, binary, &probes.items[i], error);
+            sound = add_probe(plan, binary, &probes.items[i], unreadable, error);
     free(probes.items);
-    if (!sound)
+    if (!sound || !instrumented__withhold(plan, unreadable, error))
         return VERDICT_REFUSED;
+    for (size_t i = 0; i < plan->site_count; i++)
+        if (plan->sites[i].site.event == EVENT_GAUGES)
+            feed_gauges(&plan->sites[i].site);
     return plan->site_count ? VERDICT_FOUND : VERDICT_ABSENT;
 }
