@@ -7,17 +7,41 @@
 
 static const struct row empty_row;
 
+static __always_inline struct row *quota_of(__u32 serial)
+{
+    struct row_key key = {serial, ROW_QUOTA, 0, 0, 0};
+    struct row *quota = bpf_map_lookup_elem(&rows, &key);
+    if (quota)
+        return quota;
+    bpf_map_update_elem(&rows, &key, &empty_row, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&rows, &key);
+}
+
 __noinline int create_row(const struct row_key *wanted)
 {
     if (!wanted)
         return 0;
     struct row_key key = *wanted;
-    bpf_map_update_elem(&rows, &key, &empty_row, BPF_NOEXIST);
+    struct row *quota = quota_of(key.serial);
+    if (quota && quota->cells[CELL_HITS] < MAX_OWN_ROWS &&
+        bpf_map_update_elem(&rows, &key, &empty_row, BPF_NOEXIST) == 0)
+        add(&quota->cells[CELL_HITS], 1);
     struct row *row = bpf_map_lookup_elem(&rows, &key);
     if (!row)
-        add(&lost_counts, 1);
+        add(quota ? &quota->cells[CELL_BAD] : &lost_counts, 1);
     else if (key.name)
         bpf_probe_read_user_str(row->name, sizeof row->name, (void *)key.name);
+    return 0;
+}
+
+__noinline int delete_row(const struct row_key *unwanted)
+{
+    if (!unwanted)
+        return 0;
+    struct row_key key = *unwanted;
+    struct row *quota = bpf_map_delete_elem(&rows, &key) == 0 ? quota_of(key.serial) : NULL;
+    if (quota)
+        add(&quota->cells[CELL_HITS], -1);
     return 0;
 }
 
@@ -204,7 +228,7 @@ __noinline int step_fiber_span(struct tally *tally, const struct site *site, __u
         add_to_row(tally, site->row, CELL_FIBERS, 1);
     } else if (!begins && --open->cells[CELL_BEGUN] == 0) {
         add_to_row(tally, site->row, CELL_ELAPSED, less(now, open->cells[CELL_ELAPSED]));
-        bpf_map_delete_elem(&rows, &key);
+        delete_row(&key);
     }
     return 0;
 }

@@ -133,6 +133,9 @@ static inline __u16 tally__young_kinds(const struct tally *tally)
 
 enum { ROW_PROCESSOR, ROW_SPIN, ROW_TASK, ROW_METRICS, ROW_CELLS = 32, ROW_NAME_SIZE = 32 };
 enum { SHARD_FIBER = 0xffff };
+/* A runtime's arguments choose its rows, so each has a quota. This row counts those that it has,
+ * and in CELL_BAD the hits that were refused one. */
+enum { ROW_QUOTA = 0xffff, MAX_OWN_ROWS = MAX_ROWS / 2 };
 
 /* Each CPU has its own shard of a row, so that CPUs do not fight over it. */
 struct row_key {
