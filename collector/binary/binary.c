@@ -9,7 +9,7 @@
 
 #include "util/memory.h"
 
-enum { MAX_SEGMENTS = 64, MAX_STRING = 4096, SEARCH_STRIDE = 64 << 10 };
+enum { MAX_STRING = 4096, SEARCH_STRIDE = 64 << 10 };
 
 struct binary {
     Elf *elf;
@@ -172,6 +172,16 @@ uint64_t binary__link_base(const struct binary *binary, uint64_t file_offset)
         if ((uint64_t)(binary->segments[i].bytes - binary->bytes) <= file_offset)
             segment = &binary->segments[i];
     return segment->address - (uint64_t)(segment->bytes - binary->bytes);
+}
+
+void binary__layout(const struct binary *binary, struct layout *layout)
+{
+    *layout = (struct layout){0};
+    for (size_t i = 0; i < binary->segment_count; i++) {
+        const struct region *segment = &binary->segments[i];
+        layout->segments[i] = (struct extent){
+            segment->address, (uint64_t)(segment->bytes - binary->bytes), segment->size};
+    }
 }
 
 const char *binary__string(const struct binary *binary, uint64_t address)

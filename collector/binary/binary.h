@@ -17,6 +17,18 @@ struct region {
     size_t size;
 };
 
+enum { MAX_SEGMENTS = 64 };
+
+/* Where the loaded segments lie, for a reader that must not parse the file. Spare ones are empty.
+ */
+struct layout {
+    struct extent {
+        uint64_t address;
+        uint64_t offset;
+        uint64_t size;
+    } segments[MAX_SEGMENTS];
+};
+
 bool binary__is_elf(int fd);
 /* Takes an x86-64 executable or shared library. `fd` stays the caller's and must stay open. */
 struct binary *binary__open(int fd, struct error *error);
@@ -35,6 +47,7 @@ struct region binary__at(const struct binary *binary, uint64_t address);
 bool binary__file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* Where the start of the file is linked, if `file_offset` lies in the same segment. */
 uint64_t binary__link_base(const struct binary *binary, uint64_t file_offset);
+void binary__layout(const struct binary *binary, struct layout *layout);
 /* The C string at `address`, or "". */
 const char *binary__string(const struct binary *binary, uint64_t address);
 /* The address of the last `text` in read-only data that starts before `before`, or 0. */

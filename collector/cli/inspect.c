@@ -99,7 +99,7 @@ static void write_plan(FILE *out, const char *file, const struct plan *plan)
     }
     fputc('\n', out);
     for (size_t i = 0; i < plan->gap_count; i++)
-        fprintf(out, "  Not measured: %s\n", plan->gaps[i]);
+        fprintf(out, "  Not measured: %s\n", text__escape(safe, sizeof safe, plan->gaps[i]));
     if (plan->gap_count == 0)
         fputs("  Every figure of this runtime's report can be measured.\n", out);
 }
@@ -156,7 +156,7 @@ static bool inspect_process(const char *text, struct images *images, struct insp
     pid_t pid;
     return procfs__parse_pid(text, &pid, error) &&
            procfs__each_image(pid, images, inspect_image, inspection, error) &&
-           (inspection->found || inspection->refused || runtimes__none_found(error));
+           (inspection->found || inspection->refused || images__none_found(images, error));
 }
 
 int inspect__main(int argc, char **argv)
@@ -167,7 +167,7 @@ int inspect__main(int argc, char **argv)
     struct output output;
     if (!output__open(&output, NULL, STDOUT_FILENO, &error))
         return error__report(&error);
-    struct images images = {0};
+    struct images images = {.isolated = true};
     struct inspection inspection = {.out = output.file};
     bool is_pid = *target && !target[strspn(target, "0123456789 ")];
     bool done = (is_pid ? inspect_process : inspect_file)(target, &images, &inspection, &error) ||

@@ -51,6 +51,7 @@ static void forget_results(struct image *image)
             plan__free(&image->findings[i]->plan);
         free(image->findings[i]);
     }
+    free(image->layout);
     free(image->runtime_library);
     free(image->run_path);
     free(image->problem);
@@ -82,6 +83,10 @@ static void examine(struct image *image, const struct binary *binary)
         image->findings[row] = finding;
         image->has_finding = true;
     }
+    if (image->has_finding) {
+        image->layout = memory__zeroed(1, sizeof *image->layout);
+        binary__layout(binary, image->layout);
+    }
 }
 
 static void examine_file(struct image *image)
@@ -95,11 +100,13 @@ static void examine_file(struct image *image)
     binary__close(binary);
 }
 
-/* What a child says of a file, before its plans. */
+/* What a child says of a file. Its plans follow, and if there are any, its layout. */
 struct summary {
     struct error problem;
     uint64_t link_bases[RUNTIME_COUNT];
     uint8_t found[RUNTIME_COUNT];
+    char runtime_library[NAME_MAX + 1];
+    char run_path[PATH_MAX];
 };
 
 static void examine_as_child(int fd, FILE *out)
@@ -109,6 +116,11 @@ static void examine_as_child(int fd, FILE *out)
     examine_file(&image);
     if (image.problem)
         error__set(&summary.problem, "%s", image.problem);
+    if (image.runtime_library) {
+        snprintf(summary.runtime_library, sizeof summary.runtime_library, "%s",
+                 image.runtime_library);
+        snprintf(summary.run_path, sizeof summary.run_path, "%s", image.run_path);
+    }
     for (size_t row = 0; row < RUNTIME_COUNT; row++)
         if ((summary.found[row] = image.findings[row] != NULL))
             summary.link_bases[row] = image.findings[row]->link_base;
@@ -116,6 +128,8 @@ static void examine_as_child(int fd, FILE *out)
     for (size_t row = 0; row < RUNTIME_COUNT; row++)
         if (image.findings[row])
             plan__write(&image.findings[row]->plan, out);
+    if (image.layout)
+        fwrite(image.layout, sizeof *image.layout, 1, out);
     forget_results(&image);
 }
 
@@ -130,6 +144,14 @@ static void examine_apart(struct image *image)
         image->findings[row] = memory__zeroed(1, sizeof(struct finding));
         image->findings[row]->link_base = summary.link_bases[row];
         image->has_finding = sound = plan__read(&image->findings[row]->plan, row, result);
+    }
+    if (image->has_finding) {
+        image->layout = memory__zeroed(1, sizeof *image->layout);
+        sound = fread(image->layout, sizeof *image->layout, 1, result) == 1;
+    }
+    if (sound && *summary.runtime_library) {
+        image->runtime_library = memory__check(strndup(summary.runtime_library, NAME_MAX));
+        image->run_path = memory__check(strndup(summary.run_path, PATH_MAX - 1));
     }
     if (result)
         fclose(result);
@@ -200,6 +222,14 @@ struct image *images__linked(struct images *images, const struct image *image,
     return NULL;
 }
 
+bool images__none_found(const struct images *images, struct error *error)
+{
+    if (!images->missing_capability)
+        return runtimes__none_found(error);
+    return error__set(error, "some of its code cannot be opened without %s; try sudo",
+                      images->missing_capability);
+}
+
 static void free_image(void *item)
 {
     struct image *image = item;
@@ -213,4 +243,19 @@ void images__free(struct images *images)
 {
     tdestroy(images->tree, free_image);
     images->tree = NULL;
+}
+
+void image__read_string(const struct image *image, uint64_t address, char *text, size_t size)
+{
+    memset(text, 0, size);
+    for (size_t i = 0; image->layout && i < MAX_SEGMENTS; i++) {
+        const struct extent *segment = &image->layout->segments[i];
+        uint64_t into = address - segment->address;
+        if (into >= segment->size)
+            continue;
+        size_t wanted = segment->size - into < size ? segment->size - into : size - 1;
+        if (pread(image->fd, text, wanted, (off_t)(segment->offset + into)) < 0)
+            *text = '\0';
+        return;
+    }
 }

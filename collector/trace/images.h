@@ -20,6 +20,7 @@ struct image {
     int fd; /* kept open if it has a place for a probe, so that probes go on this very file */
     struct finding *findings[RUNTIME_COUNT];
     struct spawn_points spawn_points; /* none if it is examined in a child */
+    struct layout *layout;            /* NULL unless it has a finding */
     bool has_finding;
     bool is_elf;
     bool uses_ptrace;
@@ -33,6 +34,7 @@ struct image {
 struct images {
     void *tree;
     bool isolated; /* each file is examined in a child, which costs a millisecond */
+    const char *missing_capability; /* for want of which a mapped file was passed over, or NULL */
 };
 
 /* NULL, with errno set, if `path` cannot be opened. */
@@ -40,4 +42,9 @@ struct image *images__get(struct images *images, const char *path);
 /* The image of `runtime_library`, looked for much as the loader would, or NULL. */
 struct image *images__linked(struct images *images, const struct image *image,
                              const char *image_path, char path[PATH_MAX]);
+/* Says why no runtime was found among these, and gives false. */
+bool images__none_found(const struct images *images, struct error *error);
 void images__free(struct images *images);
+
+/* Copies what fits of the string that is linked at `address`, or "". It parses nothing. */
+void image__read_string(const struct image *image, uint64_t address, char *text, size_t size);

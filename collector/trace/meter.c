@@ -1,6 +1,5 @@
 #include "trace/meter.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -196,19 +195,15 @@ void meter__to_process(struct meter *meter, const struct tally *tally, struct pr
         window->counted_ns = pacer->counted_ns + (pacer->is_on ? clock__now() - pacer->since : 0);
     struct rows rows = read_rows(meter);
     /* A row's name is read when it is made, which fails if the page is only on disk. */
-    struct error error;
-    struct binary *binary = NULL;
     for (struct kept_row *kept = rows.items; kept && kept < rows.items + rows.count; kept++)
-        if (kept->key.name && !*kept->row.name &&
-            (binary || (binary = binary__open(meter->request.image->fd, &error))))
-            snprintf(kept->row.name, ROW_NAME_SIZE, "%s",
-                     binary__string(binary, kept->key.name - meter->bias));
-    binary__close(binary);
+        if (kept->key.name && !*kept->row.name)
+            image__read_string(meter->request.image, kept->key.name - meter->bias, kept->row.name,
+                               ROW_NAME_SIZE);
     tally__to_process(tally, window, process);
     rows__to_process(&rows, window, process);
     free(rows.items);
     process->pid = meter->key.pid;
     process->life = meter->key.life;
     process->complete &=
-        !pacer->has_rested && (!rows.count || kernel__lost_counts(meter->kernel) == 0);
+        !pacer->has_rested && (!has_rows(meter) || kernel__lost_counts(meter->kernel) == 0);
 }

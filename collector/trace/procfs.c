@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 enum { CHUNK_SIZE = 1024, CHUNKS = 8 };
 
@@ -120,20 +121,34 @@ struct image *procfs__image(pid_t pid, struct images *images, const char *entry)
     return images__get(images, path);
 }
 
-/* map_files gives the very file, even once replaced, but only to CAP_SYS_ADMIN. */
+/* map_files gives the very file, even once replaced, but only to CAP_CHECKPOINT_RESTORE. */
 static struct image *mapped_image(pid_t pid, struct images *images, uint64_t start, uint64_t end,
                                   uint64_t inode, const char *name)
 {
     char entry[PATH_MAX + 16];
     snprintf(entry, sizeof entry, "map_files/%" PRIx64 "-%" PRIx64, start, end);
     struct image *image = procfs__image(pid, images, entry);
-    if (image || errno != EPERM)
+    if (image || (errno != EPERM && errno != EACCES))
         return image;
+    bool is_unreadable = errno == EACCES;
     snprintf(entry, sizeof entry, "root%s", name);
     image = procfs__image(pid, images, entry);
+    is_unreadable |= !image && errno == EACCES;
     if (!image || image->identity.st_ino != inode)
         image = procfs__image(pid, images, "exe");
-    return image && image->identity.st_ino == inode ? image : NULL;
+    if (image && image->identity.st_ino == inode)
+        return image;
+    images->missing_capability = is_unreadable ? "CAP_DAC_READ_SEARCH" : "CAP_CHECKPOINT_RESTORE";
+    return NULL;
+}
+
+/* CAP_PERFMON is enough to list the mappings of such a process, but not to reach their files. */
+static bool is_anothers(pid_t pid)
+{
+    char path[32];
+    char first;
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return readlink(path, &first, 1) < 0 && errno == EACCES;
 }
 
 bool procfs__each_image(pid_t pid, struct images *images,
@@ -141,9 +156,9 @@ bool procfs__each_image(pid_t pid, struct images *images,
                         struct error *error)
 {
     pid = procfs__live_thread(pid);
-    FILE *maps = open_entry(pid, "maps");
-    if (!maps && errno == EACCES)
+    if (is_anothers(pid))
         return error__set(error, "it is another user's, which needs CAP_SYS_PTRACE; try sudo");
+    FILE *maps = open_entry(pid, "maps");
     if (!maps)
         return error__set(error, "it has exited");
     char *line = NULL;

@@ -173,5 +173,5 @@ bool watch__attach(struct watch *watch, pid_t pid, struct error *error)
     }
     if (!procfs__live_thread(pid))
         return error__set(error, "it has exited");
-    return scan.failed ? false : runtimes__none_found(error);
+    return scan.failed ? false : images__none_found(watch->options.images, error);
 }

@@ -37,6 +37,8 @@ static int work_as_child(void (*work)(int fd, FILE *out), int fd, int result)
     setrlimit(RLIMIT_DATA, &(struct rlimit){MAX_HEAP_BYTES, MAX_HEAP_BYTES});
 #endif
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MAX_RESULT_BYTES, MAX_RESULT_BYTES});
+    /* For a child whose collector is killed, and so cannot end it. */
+    setrlimit(RLIMIT_CPU, &(struct rlimit){ISOLATE_SECONDS + 1, ISOLATE_SECONDS + 1});
     FILE *out = fdopen(STDOUT_FILENO, "w");
     if (!out || !give_up_privileges())
         return 1;
@@ -59,7 +61,7 @@ FILE *isolate__run(void (*work)(int fd, FILE *out), int fd, struct error *error)
         while ((ready = poll(&exited, 1, ISOLATE_SECONDS * 1000)) < 0 && errno == EINTR)
             continue;
         if (ready != 1)
-            pidfd_send_signal(exited.fd, SIGKILL, NULL, 0);
+            kill(child, SIGKILL);
         waitpid(child, &status, 0);
         close(exited.fd);
         error__set(error, ready == 1 ? "examining it crashed, or took too much memory"

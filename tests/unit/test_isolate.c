@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "trace/images.h"
@@ -21,6 +22,22 @@ static void crash(int fd __attribute__((unused)), FILE *out)
 {
     fputs("half", out);
     raise(SIGKILL);
+}
+
+static void hang(int fd __attribute__((unused)), FILE *out __attribute__((unused)))
+{
+    for (;;)
+        pause();
+}
+
+TEST(a_child_that_hangs_is_ended)
+{
+    struct error error;
+    int fd = open("/dev/null", O_RDONLY);
+    assert_null(isolate__run(hang, fd, &error));
+    assert_non_null(strstr(error.text, "too long"));
+    assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
+    close(fd);
 }
 
 TEST(the_child_has_no_privileges_and_only_its_file)
@@ -55,5 +72,5 @@ TEST(an_image_is_the_same_whoever_examines_it)
     images__free(&apart);
 }
 
-RUN_TESTS(CASE(the_child_has_no_privileges_and_only_its_file),
+RUN_TESTS(CASE(a_child_that_hangs_is_ended), CASE(the_child_has_no_privileges_and_only_its_file),
           CASE(an_image_is_the_same_whoever_examines_it))
