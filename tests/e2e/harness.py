@@ -94,6 +94,11 @@ def children(pid):
             if stat_fields(entry)[1:2] == [str(pid)]]
 
 
+def child_named(parent, name):
+    return next((pid for pid in children(parent)
+                 if Path(f"/proc/{pid}/comm").read_text().strip() == name), None)
+
+
 def stat_fields(path):
     try:
         return path.read_text().rpartition(")")[2].split()
@@ -110,7 +115,7 @@ def breakpoints(pid, program):
     listing = rtscope("inspect", program).stdout
     offsets = [int(offset, 16) for offset in re.findall(r"^  (0x\w+)", listing, re.M)]
     (mapping,) = [line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
-                  if " r-xp " in line and line.endswith(str(program))]
+                  if " r-xp " in line and line.endswith(os.path.realpath(program))]
     base = int(mapping[0].split("-")[0], 16) - int(mapping[2], 16)
     assert offsets
     with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(program, "rb") as file:
@@ -118,14 +123,17 @@ def breakpoints(pid, program):
                    for offset in offsets)
 
 
-def attach(start, pid, *options):
-    """Starts `rtscope attach`, and returns once its window is open."""
-    collector = start(RTSCOPE, "attach", pid, *options)
-
+def wait_for_window(collector):
+    """Until `attach` is in poll or ppoll, on more than the one descriptor that examining a file takes."""
     def is_waiting():
-        """In poll or ppoll, on more than the one descriptor that examining a file waits for."""
-        number, *arguments = Path(f"/proc/{collector.pid}/syscall").read_text().split()
+        number, *arguments = Path(f"/proc/{collector}/syscall").read_text().split()
         return number in ("7", "271") and arguments[1] != "0x1"
 
     wait_until(is_waiting)
+
+
+def attach(start, pid, *options):
+    """Starts `rtscope attach`, and returns once its window is open."""
+    collector = start(RTSCOPE, "attach", pid, *options)
+    wait_for_window(collector.pid)
     return collector

@@ -12,13 +12,8 @@ from pathlib import Path
 import pytest
 
 import targets
-from harness import (NOBODY, RTSCOPE, breakpoints, checked, children, own_report, pairs, process_of,
-                     rtscope, snapshot_of, state, tell, wait_until)
-
-
-def child_named(parent, name):
-    return next((pid for pid in children(parent)
-                 if Path(f"/proc/{pid}/comm").read_text().strip() == name), None)
+from harness import (NOBODY, RTSCOPE, breakpoints, checked, child_named, own_report, pairs,
+                     process_of, rtscope, snapshot_of, state, tell, wait_until)
 
 
 def test_descendants_of_make(tmp_path):
