@@ -16,7 +16,7 @@ set(RTSCOPE_WARNINGS -Wall -Wextra $<$<BOOL:${RTSCOPE_WERROR}>:-Werror>)
 add_compile_options(${RTSCOPE_WARNINGS})
 add_compile_definitions(_GNU_SOURCE)
 if(RTSCOPE_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-inline-functions) # run.sh looks for functions
 endif()
 if(RTSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const formats[] = {"ghc-verbose", "ghc-oneline", "ghc-machine", "cfa",
-                                          "cacao",       "bamboo",      "json"};
+                                          "cacao",       "bamboo",      "json",        "html"};
     static FILE *nowhere;
     if (!nowhere)
         nowhere = fopen("/dev/null", "w");
