@@ -49,25 +49,43 @@ static struct site objects_site(struct operand found)
     return (struct site){.event = EVENT_GAUGES, .arguments = {found}, .targets = {GAUGE_OBJECTS}};
 }
 
+static bool is_probe(const struct sdt_probe *probe, const char *name)
+{
+    return strcmp(probe->provider, "python") == 0 && strcmp(probe->name, name) == 0;
+}
+
+/* A sum over only some of the sites would pass for the whole. */
+static bool gives_objects(const struct stock *stock, const struct sdt_probes *probes)
+{
+    for (size_t i = 0; i < probes->count; i++) {
+        const struct sdt_probe *probe = &probes->items[i];
+        if (is_probe(probe, "gc__done") && !sdt_probe__argument(probe, stock->binary, 0).size) {
+            plan__add_gap(stock->plan,
+                          "objects collected: the argument of gc__done cannot be read");
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Plans no site if the build has no notes. */
 static bool plan_by_notes(const struct stock *stock)
 {
     struct sdt_probes probes;
     bool sound = notes__read_probes(stock->binary, &probes, stock->error);
+    bool has_objects = sound && gives_objects(stock, &probes);
     for (size_t i = 0; sound && i < probes.count; i++) {
         const struct sdt_probe *probe = &probes.items[i];
-        bool starts = strcmp(probe->name, "gc__start") == 0;
-        if (strcmp(probe->provider, "python") != 0 ||
-            (!starts && strcmp(probe->name, "gc__done") != 0))
+        bool starts = is_probe(probe, "gc__start");
+        if (!starts && !is_probe(probe, "gc__done"))
             continue;
         struct operand argument = sdt_probe__argument(probe, stock->binary, 0);
-        if (!argument.size)
-            sound = stock__unknown(stock, probe->name);
-        else if (starts)
-            sound = stock__add_probe(stock, probe, begin_site(argument));
+        if (starts)
+            sound = argument.size ? stock__add_probe(stock, probe, begin_site(argument))
+                                  : stock__unknown(stock, probe->name);
         else
             sound = stock__add_probe(stock, probe, end_site((struct operand){0})) &&
-                    stock__add_probe(stock, probe, objects_site(argument));
+                    (!has_objects || stock__add_probe(stock, probe, objects_site(argument)));
     }
     free(probes.items);
     return sound;

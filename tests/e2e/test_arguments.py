@@ -1,11 +1,14 @@
 """Probe arguments in awkward places, and false ones."""
 import re
+from pathlib import Path
 
 import pytest
 
+import stock
 import targets
 from harness import process_of, refusal, rtscope, tell, wait_until
 from hosts import Host
+from stock_checks import by_kind, measure
 
 SCRIPT = targets.ROOT / "build/tests/programs/probe_script"
 
@@ -52,6 +55,17 @@ def test_a_sum_of_two_probes_is_null_without_either(tmp_path):
                                 "RTS_PROBE_(allocated, -8@%%xmm1, )")
     gc = process_of(tmp_path, program)["gc"]
     assert (gc["allocated_bytes"], gc["copied_bytes"]) == (None, 6)
+
+
+def test_cpython_loses_only_the_figure_that_cannot_be_read(tmp_path):
+    python = tmp_path / "python3"
+    python.write_bytes(re.sub(rb"(python\0gc__done\0-?8@)[^\0]{3}", rb"\1%ah",
+                              Path(stock.PYTHON).read_bytes()))
+    python.chmod(0o755)
+    process, own = measure(tmp_path, python, "-I", "-S", targets.SOURCES / "cycles.py", 30000)
+    assert list(by_kind(process).values()) == own["counts"]
+    assert process["gc"]["freed_objects"] is None
+    assert "argument of gc__done" in rtscope("inspect", python).stdout
 
 
 @pytest.mark.unprivileged
