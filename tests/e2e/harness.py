@@ -124,7 +124,7 @@ def breakpoints(pid, program):
 
 
 def wait_for_window(collector):
-    """Until `attach` is in poll or ppoll, on more than the one descriptor that examining a file takes."""
+    """Until `attach` is in poll or ppoll, on more than the one descriptor of a file's examination."""
     def is_waiting():
         number, *arguments = Path(f"/proc/{collector}/syscall").read_text().split()
         return number in ("7", "271") and arguments[1] != "0x1"

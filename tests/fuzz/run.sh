@@ -7,7 +7,7 @@ work=$build/tests/fuzz
 mkdir -p "$work"/{binary,snapshot,budget,seeds/{binary,snapshot,budget}}
 
 # Small files, since a change to padding is a wasted run.
-small=(-O2 -Wl,-z,noseparate-code,-z,max-page-size=16,-z,common-page-size=16,-z,norelro)
+small=(-O2 -z noseparate-code -z max-page-size=16 -z common-page-size=16 -z norelro)
 for name in go libc ocaml5 stock; do
     gcc "${small[@]}" -s -shared -fPIC -fno-semantic-interposition -Wl,-Bsymbolic -nostdlib \
         "$here/seed_$name.c" -o "$work/seeds/binary/$name"

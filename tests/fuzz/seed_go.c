@@ -8,14 +8,15 @@ __attribute__((used, section(".go.buildinfo"))) const struct {
 } build = {"\xff Go buildinf:", 8, 2, "", 8, "go1.19.8"};
 
 /* Each function is 32 bytes, and calls the first three, which are the only callees that matter. */
-#define FUNCTIONS(X)                                                                               \
-    X(0, "runtime.nanotime1")                                                                      \
-    X(1, "runtime.notewakeup") X(2, "runtime.runqgrab") X(3, "runtime.stopTheWorldWithSema")       \
-        X(4, "runtime.startTheWorldWithSema") X(5, "runtime.finishsweep_m")                        \
-            X(6, "runtime.gcMarkTermination") X(7, "runtime.(*gcControllerState).resetLive")       \
-                X(8, "runtime.schedinit") X(9, "runtime.gcenable") X(10, "runtime.execute")        \
-                    X(11, "runtime.runqsteal") X(12, "runtime.stopm") X(13, "runtime.startm")      \
-                        X(14, "syscall.runtime_BeforeFork")
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(0, "runtime.nanotime1") X(1, "runtime.notewakeup") X(2, "runtime.runqgrab") \
+    X(3, "runtime.stopTheWorldWithSema") X(4, "runtime.startTheWorldWithSema") \
+    X(5, "runtime.finishsweep_m") X(6, "runtime.gcMarkTermination") \
+    X(7, "runtime.(*gcControllerState).resetLive") X(8, "runtime.schedinit") \
+    X(9, "runtime.gcenable") X(10, "runtime.execute") X(11, "runtime.runqsteal") \
+    X(12, "runtime.stopm") X(13, "runtime.startm") X(14, "syscall.runtime_BeforeFork")
+/* clang-format on */
 enum { COUNT = 15, CODE_SIZE = 32, NAME_SIZE = 40 };
 
 extern const char text[];
