@@ -274,7 +274,8 @@ def test_the_capabilities_of_the_unit_and_the_daemonset_are_enough(shared_dir):
     unit = (PACKAGING / "rtscope.service.in").read_text()
     names = re.findall(r"CAP_(\w+)", re.search(r"^AmbientCapabilities=.*", unit, re.M)[0])
     pod = yaml.safe_load((PACKAGING / "daemonset.yaml").read_text())["spec"]["template"]["spec"]
-    assert pod["hostPID"] and pod["containers"][0]["securityContext"]["capabilities"]["add"] == names
+    added = pod["containers"][0]["securityContext"]["capabilities"]["add"]
+    assert pod["hostPID"] and added == [*names, "SYS_ADMIN"]
     if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 10):
         names.append("SYS_ADMIN")
     grants = ",".join(["-all", *(f"+{name.lower()}" for name in names)])
