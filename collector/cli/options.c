@@ -67,10 +67,23 @@ static error_t parse_report(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
+#define OUTPUT_OPTION                                                                              \
+    {                                                                                              \
+        "output", 'o', "FILE", .doc = "Write the report to FILE; - is standard output"             \
+    }
+
 const struct argp options__report = {
     (const struct argp_option[]){
-        {"output", 'o', "FILE", .doc = "Write the report to FILE; - is standard output"},
+        OUTPUT_OPTION,
         {"format", 'f', "NAME", .doc = FORMAT_NAMES "; by default the runtime's own"},
+        {0}},
+    .parser = parse_report};
+
+const struct argp options__host_report = {
+    (const struct argp_option[]){
+        OUTPUT_OPTION,
+        {"format", 'f', "NAME",
+         .doc = "json, or a report on each process: ghc, ghc-oneline, ghc-machine, cfa or cacao"},
         {0}},
     .parser = parse_report};
 

@@ -12,19 +12,18 @@ struct report_options {
     const char *trace;
 };
 
-/* -o and --format; those with --with; and all those with --trace and --counters. Each fills a
- * struct report_options. */
-extern const struct argp options__report;
-extern const struct argp options__measure;
-extern const struct argp options__record;
+/* Each fills a struct report_options. */
+extern const struct argp options__report;      /* -o and --format */
+extern const struct argp options__host_report; /* the same, for formats that need no records */
+extern const struct argp options__measure;     /* the first, and --with */
+extern const struct argp options__record;      /* those, --trace and --counters */
 
 /* Prints one line, which points to --help, and exits. */
 void options__fail(const struct argp_state *state, const char *format, ...)
     __attribute__((format(printf, 2, 3), noreturn));
 /* A duration above zero, or it fails. */
 uint64_t options__duration(const struct argp_state *state, const char *option, const char *text);
-/* The families that a name in --with stands for, or it fails. */
-/* 0 if --with has no such name. */
+/* The families that a name in --with stands for; 0 if there is no such name. */
 unsigned options__family(const char *name);
 /* "2%" or "2", as 0.02; or it fails. */
 double options__share(const struct argp_state *state, const char *option, const char *text);

@@ -107,7 +107,7 @@ int top__main(int argc, char **argv)
     struct top top = {.fleet.keeps = KEPT_ENDED,
                       .screen = {.interval = NS_PER_S, .order.column = COLUMN_SHARE}};
     const struct argp_child children[] = {
-        {.argp = &options__report}, {.argp = &host_options__parser}, {0}};
+        {.argp = &options__host_report}, {.argp = &host_options__parser}, {0}};
     argp_parse(&(struct argp){options, parse, NULL, help, .children = children}, argc, argv, 0,
                NULL, &top);
     struct error error;

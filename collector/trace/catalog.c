@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,8 +62,9 @@ static struct image *open_image(struct images *images, const struct code *code, 
         bool is_it = handle >= 0 && fstat(handle, &file) == 0 && is_file(&file, &code->file) &&
                      (i == 0 || file.st_ino == code->file.inode);
         image = is_it ? images__get(images, held) : NULL;
-        *is_denied |= (handle < 0 || (is_it && !image)) && errno == EPERM;
-        *is_denied |= is_it && !image && errno == EACCES;
+        bool is_refused = (handle < 0 || (is_it && !image)) && (errno == EPERM || errno == EACCES);
+        /* A link in /proc is refused too if its process is reaped at that moment. */
+        *is_denied |= is_refused && (kill((pid_t)code->pid, 0) == 0 || errno != ESRCH);
         if (handle >= 0)
             close(handle);
     }

@@ -16,8 +16,11 @@
 /* Ends are read in batches, which share one pass over the rows. */
 #define REAP_NS (20 * NS_PER_MS)
 #define TIDY_NS (2 * NS_PER_S)
+/* New files are examined for this long at a time, and then the screen or the server has its turn.
+ */
+#define TURN_NS (250 * NS_PER_MS)
 /* A survey of the whole host waits for this many times as long as the last one took. */
-enum { SURVEY_REST = 10 };
+enum { SURVEY_REST = 10, MAX_QUEUED_CODES = 16384 };
 
 struct fleet {
     const struct fleet_options *options;
@@ -34,6 +37,8 @@ struct fleet {
     uint64_t reap_at;
     uint64_t tidy_at;
     uint64_t survey_at;
+    uint64_t turn_ends;
+    uint64_t dropped_codes;
 };
 
 static int on_hint(void *context, void *item, size_t size)
@@ -41,8 +46,10 @@ static int on_hint(void *context, void *item, size_t size)
     struct fleet *fleet = context;
     if (size == sizeof(struct tally_key))
         memcpy(APPEND(fleet->keys, fleet->key_count), item, size);
-    else
+    else if (fleet->code_count < MAX_QUEUED_CODES)
         memcpy(APPEND(fleet->codes, fleet->code_count), item, size);
+    else
+        fleet->dropped_codes++;
     return 0;
 }
 
@@ -74,30 +81,43 @@ static bool survey(struct fleet *fleet, pid_t pid, struct error *error)
     if (!kernel__survey(fleet->kernel, pid, &listing, error))
         return false;
     const struct code *codes = listing.items;
-    for (size_t i = 0; i < listing.count; i++)
-        consider(fleet, &codes[i], "");
+    for (size_t i = 0; i < listing.count; i++) {
+        if (clock__now() < fleet->turn_ends || catalog__knows(&fleet->catalog, &codes[i].file))
+            consider(fleet, &codes[i], "");
+        else
+            fleet->roster.needs_survey = true;
+    }
     free(listing.items);
     return true;
 }
 
-static void read_hints(struct fleet *fleet)
+static void read_codes(struct fleet *fleet)
 {
-    uint64_t missed = kernel__missed_hints(fleet->kernel);
-    kernel__read_news(fleet->kernel);
     uint32_t surveyed = 0;
-    for (size_t i = 0; i < fleet->code_count; i++) {
-        const struct code *code = &fleet->codes[i].code;
+    size_t done = 0;
+    for (; done < fleet->code_count && clock__now() < fleet->turn_ends; done++) {
+        const struct code *code = &fleet->codes[done].code;
         if (!filter__passes_pid(&fleet->options->filter, (pid_t)code->pid))
             continue;
         if (code->file.filesystem)
-            consider(fleet, code, fleet->codes[i].path);
+            consider(fleet, code, fleet->codes[done].path);
         /* A loader cuts up its first mapping of a library, which then has another name in /proc. */
         if (code->pid != surveyed && !catalog__knows(&fleet->catalog, &code->file))
             survey(fleet, (pid_t)(surveyed = code->pid), &(struct error){""});
     }
+    fleet->code_count -= done;
+    if (fleet->code_count)
+        memmove(fleet->codes, fleet->codes + done, fleet->code_count * sizeof *fleet->codes);
+}
+
+static void read_hints(struct fleet *fleet)
+{
+    kernel__read_news(fleet->kernel);
+    uint64_t missed = kernel__missed_hints(fleet->kernel) + fleet->dropped_codes;
+    read_codes(fleet);
     for (size_t i = 0; i < fleet->key_count; i++)
         roster__visit(&fleet->roster, &fleet->keys[i]);
-    fleet->code_count = fleet->key_count = 0;
+    fleet->key_count = 0;
     if (missed == fleet->missed_hints)
         return;
     fleet->missed_hints = missed;
@@ -143,6 +163,7 @@ void fleet__wait(struct fleet *fleet, struct pollfd *fds, size_t count, uint64_t
     all[count] = (struct pollfd){.fd = fleet->lease_breaks, .events = POLLIN};
     kernel__poll_fds(fleet->kernel, all + count + 1);
     const uint64_t dues[] = {fleet->tidy_at, roster__pace(roster),
+                             fleet->code_count ? 0 : UINT64_MAX,
                              roster->ending ? fleet->reap_at : UINT64_MAX,
                              roster->needs_survey ? fleet->survey_at : UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(dues); i++)
@@ -152,6 +173,7 @@ void fleet__wait(struct fleet *fleet, struct pollfd *fds, size_t count, uint64_t
     for (size_t i = 0; i < count; i++)
         fds[i].revents = all[i].revents;
 
+    fleet->turn_ends = clock__now() + TURN_NS;
     read_hints(fleet);
     uint64_t now = clock__now();
     /* Until they are reaped, those that have ended count against the limit. */
@@ -167,6 +189,7 @@ void fleet__wait(struct fleet *fleet, struct pollfd *fds, size_t count, uint64_t
 
 void fleet__sample(struct fleet *fleet, bool with_processes, struct snapshot *snapshot)
 {
+    fleet->turn_ends = clock__now() + TURN_NS;
     read_hints(fleet);
     *snapshot = (struct snapshot){.is_of_host = true};
     roster__sample(&fleet->roster, with_processes, snapshot);
@@ -193,6 +216,7 @@ struct fleet *fleet__open(const struct fleet_options *options, struct error *err
     allow_descriptors();
     struct fleet *fleet = memory__zeroed(1, sizeof *fleet);
     fleet->options = options;
+    fleet->turn_ends = UINT64_MAX; /* nobody waits on it yet */
     bool has_causes = options->families & FAMILY_CAUSES;
     fleet->kernel = kernel__open(&(struct kernel_options){.context = fleet,
                                                           .host_limit = options->max_processes,

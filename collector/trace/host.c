@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,4 +88,15 @@ int host__uprobe_event_type(struct error *error)
         return (int)strtol(text, NULL, 10);
     error__set(error, "the kernel has no uprobes; boot one built with CONFIG_UPROBE_EVENTS=y");
     return -1;
+}
+
+/* The kernel checks the caller before it finds that the event names no file. */
+bool host__allows_uprobe_events(struct error *error)
+{
+    int type = host__uprobe_event_type(error);
+    struct perf_event_attr attributes = {.type = (uint32_t)type, .size = sizeof attributes};
+    return type >= 0 &&
+           (syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0) >= 0 ||
+            (errno != EACCES && errno != EPERM) ||
+            error__set(error, "this kernel gives uprobes only to CAP_SYS_ADMIN; try sudo"));
 }

@@ -12,3 +12,4 @@ bool host__has_uprobe_multi(void);
 bool host__optimises_long_nops(void);
 /* The perf event type of uprobes, or -1. */
 int host__uprobe_event_type(struct error *error);
+bool host__allows_uprobe_events(struct error *error);

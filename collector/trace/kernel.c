@@ -114,6 +114,8 @@ static void choose_scope(struct rtscope_bpf *bpf, uint32_t host_limit)
 static bool load(struct kernel *kernel, struct error *error)
 {
     kernel->multi = !kernel->options.perf_only && host__has_uprobe_multi();
+    if (!kernel->multi && !host__allows_uprobe_events(error))
+        return false;
     side_load__prepare(kernel->multi);
     struct rtscope_bpf *bpf = kernel->bpf = rtscope_bpf__open();
     if (!bpf)

@@ -26,8 +26,6 @@ static bool keep_link(struct probes *probes, int link, struct error *error)
         *APPEND(probes->links, probes->link_count) = link;
     else if (errno == ESRCH)
         error__set(error, "it has exited");
-    else if (errno == EACCES || errno == EPERM)
-        error__set(error, "this kernel gives uprobes only to CAP_SYS_ADMIN; try sudo");
     else
         error__set(error, "the kernel refused its probes: %s", strerror(errno));
     return link >= 0;

@@ -323,6 +323,15 @@ def test_the_capabilities_of_the_unit_and_the_daemonset_are_enough(shared_dir):
         assert server.stop() == ""
 
 
+def test_a_process_that_it_may_not_read_is_a_failure(shared_dir):
+    with Host(shared_dir) as host:
+        tell(host.start(shared_dir / "workload", "-"), "minor 1")
+        server = host.serve(program=["setpriv", "--reuid=65534", "--inh-caps=+sys_admin",
+                                     "--ambient-caps=+sys_admin", shared_dir / "rtscope"])
+        assert server.total("failed_attaches_total") > 0
+        assert "(workload): its code cannot be opened without CAP_SYS_PTRACE" in "".join(server.log)
+
+
 def test_the_unit_is_sound(tmp_path):
     if not shutil.which("systemd-analyze"):
         pytest.skip("this host has no systemd")
