@@ -4,6 +4,7 @@
 
 #include "catch_up.h"
 #include "marks.h"
+#include "perf.h"
 #include "phases.h"
 #include "rows.h"
 

@@ -12,6 +12,7 @@
 #include "events.h"
 #include "lifecycle.h"
 #include "members.h"
+#include "switches.h"
 
 enum { VM_EXEC = 4, PAGE_SHIFT = 12, E2BIG = 7 };
 

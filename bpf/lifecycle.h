@@ -5,6 +5,7 @@
 #include <asm/unistd_64.h>
 
 #include "marks.h"
+#include "perf.h"
 
 enum { PROT_EXEC = 4, MAP_ANONYMOUS = 0x20 };
 enum { SIGCHLD = 17, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH = 28 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Calls the tracer back to a process that it has set free, as trace/leash.h describes. */
+/* Calls the tracer back to a process that it has set free, as trace/watch/leash.h describes. */
 #pragma once
 
 #include "state.h"

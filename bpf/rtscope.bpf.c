@@ -4,7 +4,8 @@
 
 static __always_inline int hit_site(struct pt_regs *regs);
 
-/* libbpf loads programs in this order, and trace/side_load.h gains most if this is the first. */
+/* libbpf loads programs in this order, and trace/kernel/side_load.h gains most if this is the
+ * first. */
 SEC("site")
 int on_site(struct pt_regs *regs)
 {
@@ -16,6 +17,7 @@ int on_site(struct pt_regs *regs)
 #include "io_uring.h"
 #include "lifecycle.h"
 #include "recall.h"
+#include "switches.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -8,8 +8,8 @@
 #include "cli/recording.h"
 #include "model/json.h"
 #include "model/utilisation.h"
-#include "trace/procfs.h"
-#include "trace/watch.h"
+#include "trace/process/procfs.h"
+#include "trace/watch/watch.h"
 #include "util/clock.h"
 #include "util/memory.h"
 

@@ -4,8 +4,8 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "trace/host.h"
-#include "trace/trial.h"
+#include "trace/kernel/host.h"
+#include "trace/kernel/trial.h"
 #include "util/memory.h"
 #include "util/units.h"
 

@@ -7,7 +7,7 @@
 
 #include "cli/options.h"
 #include "runtimes/plan.h"
-#include "trace/procfs.h"
+#include "trace/process/procfs.h"
 #include "util/memory.h"
 
 enum {

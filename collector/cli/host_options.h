@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "trace/fleet.h"
+#include "trace/fleet/fleet.h"
 
 /* A child parser that fills a struct fleet_options, all but `keeps` and `on_problem`. */
 extern const struct argp host_options__parser;

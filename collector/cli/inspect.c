@@ -7,8 +7,8 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "trace/launch.h"
-#include "trace/procfs.h"
+#include "trace/process/procfs.h"
+#include "trace/watch/launch.h"
 #include "util/text.h"
 
 struct inspection {

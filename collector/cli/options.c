@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtimes/plan.h"
-#include "trace/perf.h"
+#include "trace/kernel/perf.h"
 #include "util/memory.h"
 #include "util/units.h"
 

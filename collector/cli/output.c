@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "trace/launch.h"
+#include "trace/watch/launch.h"
 #include "util/memory.h"
 
 static int open_path(struct output *output, const char *path)

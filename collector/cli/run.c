@@ -17,7 +17,7 @@
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "model/utilisation.h"
-#include "trace/follow.h"
+#include "trace/watch/follow.h"
 #include "util/memory.h"
 
 struct run {

@@ -6,7 +6,7 @@
 #include "gate/amount.h"
 #include "gate/baseline.h"
 #include "gate/values.h"
-#include "trace/launch.h"
+#include "trace/watch/launch.h"
 #include "util/memory.h"
 
 const char *baseline__kind_name(size_t kind)

@@ -14,7 +14,7 @@
 
 #include "gate/rules.h"
 #include "report/formats.h"
-#include "trace/follow.h"
+#include "trace/watch/follow.h"
 #include "util/memory.h"
 
 enum { STREAMS = 3, GRACE_SECONDS = 1 };

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "trace/watch.h"
+#include "trace/watch/watch.h"
 
 struct timeline;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/table.h"
-#include "trace/fleet.h"
+#include "trace/fleet/fleet.h"
 
 struct screen_options {
     uint64_t duration; /* 0 for no end */

@@ -48,7 +48,12 @@ class Table:
 
 
 def processes(count):
-    return [targets.c_program("host_load"), "spawn", count, targets.workload("plain"), "minor", 3, *QUIET]
+    each = [targets.workload("plain"), "minor", 3, *QUIET]
+    return [targets.c_program("host_load"), "spawn", count, *each]
+
+
+def collections(count):
+    return [targets.minor_loop("plain"), count]
 
 
 def save(path, *command):
@@ -56,26 +61,26 @@ def save(path, *command):
 
 
 def bench_run(scratch):
-    loop, out = targets.minor_loop("plain"), scratch / "out"
+    out = scratch / "out"
     table = Table("`run`, by collections", "GCs", 10, 100000, 1000000)
-    table.time("bare", lambda count: [loop, count], is_peer=True)
-    table.time("+RTS -S", lambda count: [loop, count, "+RTS", f"-S{out}"], is_peer=True)
-    table.time("bpftrace, totals only", lambda count: bpftrace(loop, count), is_peer=True)
+    table.time("bare", collections, is_peer=True)
+    table.time("+RTS -S", lambda count: [*collections(count), "+RTS", f"-S{out}"], is_peer=True)
+    table.time("bpftrace, totals only", lambda count: bpftrace(*collections(count)), is_peer=True)
     for options in [*(["-f", name] for name in FORMATS), ["-f", "json", "--with", "collections"],
                     ["--trace", scratch / "trace"], ["--counters", "page-faults"]]:
         table.time(" ".join(word for word in options if isinstance(word, str)),
-                   lambda count: [RTSCOPE, "run", "-o", out, *options, loop, count])
+                   lambda count: [RTSCOPE, "run", "-o", out, *options, *collections(count)])
 
     table = Table("`run`, by descendants", "processes", 1, 100, 1000)
     table.time("bare", processes, is_peer=True)
     table.time("strace -f, on exec only", lambda count: [
         "strace", "-f", "--seccomp-bpf", "-e", "execve", "-o", out, *processes(count)], is_peer=True)
     for name in ("ghc", "ghc-verbose", "json", "html"):
-        table.time(f"-f {name}", lambda count: [RTSCOPE, "run", "-o", out, "-f", name, *processes(count)])
+        table.time(f"-f {name}", lambda size: [RTSCOPE, "run", "-o", out, "-f", name, *processes(size)])
 
 
 def bench_report(scratch):
-    inputs = {"collections": ("GCs", (10, 100000, 1000000), lambda count: [targets.minor_loop("plain"), count]),
+    inputs = {"collections": ("GCs", (10, 100000, 1000000), collections),
               "processes": ("processes", (1, 100, 1000), processes)}
     for kind, (unit, sizes, command) in inputs.items():
         for size in sizes:
@@ -99,7 +104,8 @@ def bench_attach(scratch):
         script = f"usdt:{python}:python:gc__start {{ @ = count() }} interval:ms:10 {{ exit() }}"
         table.time("bpftrace", lambda count: ["bpftrace", "-p", pids[count], "-e", script], is_peer=True)
         for options in [*(["-f", name] for name in FORMATS), ["--interval", "2ms"]]:
-            table.time(" ".join(options), lambda count: [RTSCOPE, "attach", pids[count], "-d", "10ms", *options])
+            table.time(" ".join(options),
+                       lambda count: [RTSCOPE, "attach", pids[count], "-d", "10ms", *options])
         table.time("(`inspect PID`)", lambda count: [RTSCOPE, "inspect", pids[count]])
 
 
@@ -117,28 +123,30 @@ def bench_top_and_serve(scratch):
                        lambda count: [*hosts[count].enter, RTSCOPE, "top", "-d", "10ms", *options])
         servers = {count: host.serve() for count, host in hosts.items()}
         for path in ("/metrics", "/snapshot.json", "/healthz"):
-            table.add(path, lambda count: (servers[count].seconds_for(path), servers[count].resident_kib()))
+            table.add(path, lambda size: (servers[size].seconds_for(path), servers[size].resident_kib()))
 
 
 def bench_gate(scratch):
     job = [targets.workload("plain"), "light", 1000]
     table = Table("`gate`", "runs", 5, 20, 200)
-    table.time("hyperfine", lambda runs: ["hyperfine", "-N", "-r", runs, " ".join(map(str, job))], is_peer=True)
+    line = " ".join(map(str, job))
+    table.time("hyperfine", lambda runs: ["hyperfine", "-N", "-r", runs, line], is_peer=True)
     ways = {"--save": lambda runs: ["--save", scratch / str(runs)],
             "--baseline": lambda runs: ["--baseline", scratch / str(runs)],
-            "--against": lambda runs: ["--against", " ".join(map(str, job))],
+            "--against": lambda runs: ["--against", line],
             "--limit": lambda runs: ["--limit", "gc.pause_ns.p99<1s"]}
     for name, options in ways.items():
         table.time(name, lambda runs: [RTSCOPE, "gate", "--runs", runs, *options(runs), *job])
     for name in GATE_FORMATS:
         table.time(f"--candidate -f {name}", lambda runs: [
-            RTSCOPE, "gate", "--all", "-f", name, *ways["--baseline"](runs), "--candidate", scratch / str(runs)])
+            RTSCOPE, "gate", "--all", "-f", name, *ways["--baseline"](runs),
+            "--candidate", scratch / str(runs)])
 
 
 def bench_inspect_and_doctor(scratch):
     programs = [targets.workload("plain"), "/usr/bin/shellcheck", "/usr/bin/pandoc"]
-    by_size = {os.path.getsize(program) >> 20: program for program in programs}
+    by_size = {round(os.path.getsize(program) / 2 ** 20): program for program in programs}
     table = Table("`inspect`; `doctor`", "MiB", *by_size)
-    table.time("readelf -n --dyn-syms", lambda size: ["readelf", "-n", "--dyn-syms", by_size[size]], is_peer=True)
+    table.time("readelf -ns", lambda size: ["readelf", "-ns", by_size[size]], is_peer=True)
     table.time("inspect", lambda size: [RTSCOPE, "inspect", by_size[size]])
     table.time("doctor, which has no input", lambda size: [RTSCOPE, "doctor"])

@@ -2,7 +2,8 @@
 import re
 
 import targets
-from measuring import (EMPTY_PROBE, RTSCOPE, heading, medians, peak_kib, run, seconds, show, sites)
+from measuring import (EMPTY_PROBE, RTSCOPE, additions, heading, medians, peak_kib, run, seconds, show,
+                       sites)
 
 
 def bpftrace(program, *arguments):
@@ -21,13 +22,12 @@ def bench_collection(scratch):
     for way in ("plain", "threaded"):
         program = targets.minor_loop(way)
         loop = [program, 100000]
-        took = medians(
-            15, bare=microseconds_each(*loop), flag=microseconds_each(*loop, "+RTS", "-s"),
+        added = additions(
+            15, microseconds_each(*loop), flag=microseconds_each(*loop, "+RTS", "-s"),
             rtscope=microseconds_each(RTSCOPE, "run", *loop),
             empty=microseconds_each(EMPTY_PROBE, program, *sites(program, "collection ends"), *loop),
             bpftrace=microseconds_each(*bpftrace(program, 20000)))
-        added = {name: value - took["bare"] for name, value in took.items()}
-        heading(f"Time added to each minor collection, {way} RTS ({took['bare']:.2f} us bare)")
+        heading(f"Time added to each minor collection, {way} RTS ({added['bare']:.2f} us bare)")
         show("an empty probe on the same site", added["empty"], "us")
         show("rtscope", added["rtscope"], "us")
         show("+RTS -s", added["flag"], "us")

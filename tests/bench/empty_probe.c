@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "trace/launch.h"
-#include "trace/uprobe_multi.h"
+#include "trace/kernel/uprobe_multi.h"
+#include "trace/watch/launch.h"
 
 int main(int argc, char **argv)
 {

@@ -110,7 +110,8 @@ class Server:
         return time.perf_counter() - began
 
     def resident_kib(self):
-        return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{self.process.outer}/status").read_text())[1])
+        status = Path(f"/proc/{self.process.outer}/status").read_text()
+        return int(re.search(r"VmRSS:\s+(\d+)", status)[1])
 
     def snapshot(self):
         return json.loads(self.get("/snapshot.json"))

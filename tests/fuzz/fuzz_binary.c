@@ -4,7 +4,7 @@
 #include "runtimes/plan_copy.h"
 #include "runtimes/runtimes.h"
 #include "runtimes/spawning.h"
-#include "trace/rows.h"
+#include "trace/meter/rows.h"
 #include "util/memory.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/images.h"
+#include "trace/process/images.h"
 #include "unit.h"
 #include "util/isolate.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "trace/tally.h"
+#include "trace/meter/tally.h"
 #include "unit.h"
 
 static struct tally tally;
