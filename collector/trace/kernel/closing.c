@@ -1,5 +1,6 @@
 #include "trace/kernel/closing.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,9 +9,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/memory.h"
 
-enum { BATCH = 4 };
+enum { BATCH = 4, LETTING_GO_MS = 5 };
 
 static int kept[BATCH + 1];
 static size_t kept_count;
@@ -45,9 +47,17 @@ void closing__now(const int *links, size_t count)
     close_on_threads(links, count, true);
 }
 
+/*
+ * A close gives up the descriptor first, and waits afterwards. A child that was forked before then
+ * would hold the last copy, and so do the waiting itself, for one link after another.
+ */
 void closing__soon(const int *links, size_t count)
 {
     close_on_threads(links, count, false);
+    uint64_t until = clock__now() + LETTING_GO_MS * NS_PER_MS;
+    for (size_t i = 0; i < count; i++)
+        while (fcntl(links[i], F_GETFD) >= 0 && clock__now() < until)
+            usleep(20);
 }
 
 void closing__sometime(int link)
