@@ -12,7 +12,7 @@ STUBS = targets.ROOT / "build/runtime-stubs"
 PROBE_LOOP = targets.ROOT / "build/tests/programs/probe_loop"
 BUILDS = {"bare": "-bare", "probes": "", "counters": "-counters-only"}
 WORK = {"gengc": 30000, "sched": 60000, "vm": 6, "phased": 400000}
-LIVE_SECONDS = 2
+LIVE_SECONDS = 8  # so that the collector's start, on the same cores, is a small part
 
 # For each kind of hit: its probes, and what bpftrace needs to keep the same aggregates.
 HITS = {

@@ -68,7 +68,9 @@ bool kernel__watch_io_uring(struct kernel *kernel, struct error *error)
     for (int old = 0; old <= 1 && !*submit; old++)
         *submit = bpf_program__attach_raw_tracepoint(
             bpf->progs.on_io_submit, old ? "io_uring_submit_sqe" : "io_uring_submit_req");
-    return (*submit && (bpf->links.on_io_enter = bpf_program__attach(bpf->progs.on_io_enter))) ||
+    return (*submit && (bpf->links.on_io_create = bpf_program__attach(bpf->progs.on_io_create)) &&
+            (bpf->links.on_io_complete = bpf_program__attach(bpf->progs.on_io_complete)) &&
+            (bpf->links.on_io_enter = bpf_program__attach(bpf->progs.on_io_enter))) ||
            load_failed(error, "attach");
 }
 
@@ -139,11 +141,12 @@ static bool load(struct kernel *kernel, struct error *error)
     bpf_program__set_autoload(bpf->progs.on_spawn, kernel->options.descendants);
     bpf_program__set_autoattach(bpf->progs.on_request, false);
     bpf_program__set_autoattach(bpf->progs.on_fault, false);
-    bpf_program__set_autoattach(bpf->progs.on_io_enter, false);
     struct bpf_program *io[] = {bpf->progs.on_io_submit, bpf->progs.on_io_complete,
                                 bpf->progs.on_io_create, bpf->progs.on_io_enter};
-    for (size_t i = 0; i < COUNT_OF(io); i++)
+    for (size_t i = 0; i < COUNT_OF(io); i++) {
         bpf_program__set_autoload(io[i], kernel->options.io_uring);
+        bpf_program__set_autoattach(io[i], false);
+    }
     bpf->rodata->perf_count = perf__prepare(bpf->obj);
     int status = rtscope_bpf__load(bpf);
     kernel->site_program = side_load__finish();
