@@ -11,16 +11,17 @@ __attribute__((used, section(".go.buildinfo"))) const struct {
 /* clang-format off */
 #define FUNCTIONS(X) \
     X(0, "runtime.nanotime1") X(1, "runtime.notewakeup") X(2, "runtime.runqgrab") \
-    X(3, "runtime.stopTheWorldWithSema") X(4, "runtime.startTheWorldWithSema") \
-    X(5, "runtime.finishsweep_m") X(6, "runtime.gcMarkTermination") \
+    X(3, "runtime.gcStart") X(4, "runtime.startTheWorldWithSema") \
+    X(5, "runtime.gcMarkDone") X(6, "runtime.gcMarkTermination") \
     X(7, "runtime.(*gcControllerState).resetLive") X(8, "runtime.schedinit") \
     X(9, "runtime.gcenable") X(10, "runtime.execute") X(11, "runtime.runqsteal") \
-    X(12, "runtime.stopm") X(13, "runtime.startm") X(14, "syscall.runtime_BeforeFork")
+    X(12, "runtime.stopm") X(13, "runtime.startm") X(14, "syscall.runtime_BeforeFork") \
+    X(15, "runtime.gcMark") X(16, "runtime.(*mcache).allocLarge")
 /* clang-format on */
-enum { COUNT = 15, CODE_SIZE = 32, NAME_SIZE = 40 };
+enum { COUNT = 17, CODE_SIZE = 32, NAME_SIZE = 40 };
 
 extern const char text[];
-__asm__(".text\n.balign 32\ntext:\n.rept 15\n"
+__asm__(".text\n.balign 32\ntext:\n.rept 17\n"
         "push %rbp; call text; call text; call text + 32; call text + 64\n"
         "test %eax, %eax; je 1f; nop; 1: pop %rbp; ret\n.balign 32\n.endr");
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/flow.h"
+#include "binary/places.h"
 #include "runtimes/go/pclntab.h"
 #include "runtimes/runtimes.h"
 #include "util/memory.h"
@@ -20,6 +20,7 @@ enum function {
     MARK_DONE,
     START_THE_WORLD,
     MARK_TERMINATION_BODY,
+    MARK_END,
     RESET_LIVE,
     ALLOC_LARGE,
     NANOTIME,
@@ -38,6 +39,7 @@ static const char *const names[FUNCTIONS] = {"gcStart",
                                              "gcMarkDone",
                                              "startTheWorldWithSema",
                                              "gcMarkTermination",
+                                             "gcMark",
                                              "(*gcControllerState).resetLive",
                                              "(*mcache).allocLarge",
                                              "nanotime1",
@@ -116,6 +118,21 @@ static struct site *at_clock(struct go *go, enum function function, size_t nth, 
     return &probe(go, function, address, event, which)->site;
 }
 
+/* work.bytesMarked, which stands until the next cycle. It is resetLive's argument. */
+static struct operand bytes_marked(struct go *go)
+{
+    struct flow_options options = {.stop_at = at_call(go, MARK_END, RESET_LIVE, false)};
+    struct flow *flow = flow__walk(go->binary, &go->code[MARK_END], &options);
+    struct operand bytes = {0};
+    if (flow->reached_stop)
+        bytes = places__of_term(flow->stopped.registers[X86_RBX], 8);
+    flow__free(flow);
+    if (bytes.base == BASE_IMAGE && bytes.loads == 1)
+        return bytes;
+    plan__add_gap(go->plan, "live bytes: the runtime's count of them was not found");
+    return (struct operand){0};
+}
+
 /* Each pause begins and ends where the runtime reads the clock for its own figure. */
 static void plan_collections(struct go *go)
 {
@@ -131,16 +148,12 @@ static void plan_collections(struct go *go)
 
     /* This stop has no kind yet, since it is given up if there is more to mark. */
     at_clock(go, MARK_DONE, 1, EVENT_PAUSE_BEGIN, 0)->flags = flags;
-    uint64_t address = past_prologue(go, RESET_LIVE);
-    struct site *cycle = &probe(go, RESET_LIVE, address, EVENT_COLLECTION, 0)->site;
-    cycle->flags = SITE_COUNTS;
-    cycle->arguments[ARG_KIND] = operand__constant(MARK_TERMINATION);
-    if (!plan__locate_arguments(go->binary, &go->code[RESET_LIVE], address, (const int[]){X86_RBX},
-                                &cycle->arguments[ARG_LIVE], 1))
-        plan__add_gap(go->plan, "live bytes: resetLive's argument was not found");
-    probe(go, RESET_LIVE, address, EVENT_PHASE_END, PHASE_CONCURRENT)->site.flags =
+    struct site *end = at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PAUSE_END, 0);
+    end->flags = flags | SITE_COUNTS;
+    end->arguments[ARG_KIND] = operand__constant(MARK_TERMINATION);
+    end->arguments[ARG_LIVE] = bytes_marked(go);
+    at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PHASE_END, PHASE_CONCURRENT)->flags =
         SITE_ANY_THREAD | SITE_NO_CPU | SITE_MAY_BE_ALONE;
-    at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PAUSE_END, 0)->flags = flags;
 }
 
 /* gcController.totalAlloc is the one global variable that allocLarge itself adds to. */
