@@ -97,17 +97,19 @@ __noinline int change_runtime(struct thread *thread, __u64 runtime)
     return 0;
 }
 
-static __always_inline void handle_event(struct thread *thread, struct tally *tally,
+/* False if the sites that follow need no look. */
+static __always_inline bool handle_event(struct thread *thread, struct tally *tally,
                                          const struct site *site, __u64 now)
 {
     if (site->filter_mask && !passes_filter(site, &thread->registers, tally->bias))
-        return;
+        return true;
     if (site->event == EVENT_PAUSE_END)
         end_pause(thread, tally, site, now);
     else if (site->event == EVENT_PAUSE_BEGIN)
         begin_pause(thread, tally, site, now);
     else
         handle_rare_event(thread, tally, site, now);
+    return !(site->flags & SITE_OR_ELSE);
 }
 
 /* The kernel would run a program for each site at an address, for far more than this loop costs. */
@@ -124,11 +126,10 @@ static __always_inline void handle_hit(struct thread *thread, struct tally *tall
         count_faults(thread, bpf_get_current_task_btf());
     else
         catch_up(thread, now);
-    handle_event(thread, tally, site, now);
-    for (__u32 i = 1; i <= MAX_FOLLOWERS && i <= site->followers; i++) {
+    bool goes_on = handle_event(thread, tally, site, now);
+    for (__u32 i = 1; goes_on && i <= MAX_FOLLOWERS && i <= site->followers; i++) {
         const struct site *follower = bpf_map_lookup_elem(&sites, &(__u32){index + i});
-        if (follower)
-            handle_event(thread, tally, follower, now);
+        goes_on = follower && handle_event(thread, tally, follower, now);
     }
     thread->last_hit = now;
     add(&tally->hits, 1);

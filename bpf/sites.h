@@ -50,6 +50,7 @@ enum site_flag {
     SITE_HEAP_FOLLOWS = 1 << 10, /* a later EVENT_COLLECTION with ARG_LIVE describes the heap */
     SITE_FIRST_STAGE = 1 << 11,  /* the pause begins in its stage 0 */
     SITE_HAS_CREW = 1 << 12,     /* threads with no probes share the pause's work */
+    SITE_OR_ELSE = 1 << 13, /* the sites that follow at its probe are for when its filter fails */
 };
 
 enum mark {

@@ -66,7 +66,8 @@ static bool counts_collection(const struct ruby *ruby, const struct region *code
     return counts;
 }
 
-/* Adds `model` for when the flags, under `mask`, are `value`. */
+/* Adds `model` for when the flags, under `mask`, are `value`. The commoner case should come first.
+ */
 static bool add_filtered(const struct ruby *ruby, const struct graph *graph,
                          const struct bit_write *write, struct site model, unsigned mask,
                          unsigned value)
@@ -78,6 +79,7 @@ static bool add_filtered(const struct ruby *ruby, const struct graph *graph,
     model.filter = operand__member(operand__register(write->base, 8), (int64_t)ruby->flags, 2);
     model.filter_mask = mask;
     model.filter_value = value;
+    model.flags |= SITE_OR_ELSE;
     return stock__add(&ruby->stock, name, site, model);
 }
 
@@ -92,11 +94,11 @@ static bool add_write(const struct ruby *ruby, const struct graph *graph,
                add_filtered(ruby, graph, write,
                             site__of_kind(EVENT_PAUSE_END, SITE_COUNTS, KIND_MAJOR), minor, 0);
     if (!starts && write->sets)
-        return add_filtered(ruby, graph, write, site__of_kind(EVENT_PAUSE_BEGIN, 0, KIND_MARK_STEP),
-                            MODE, MODE_MARKING) &&
-               add_filtered(ruby, graph, write,
+        return add_filtered(ruby, graph, write,
                             site__of_kind(EVENT_PAUSE_BEGIN, 0, KIND_SWEEP_STEP), MODE_SWEEPING,
-                            MODE_SWEEPING);
+                            MODE_SWEEPING) &&
+               add_filtered(ruby, graph, write, site__of_kind(EVENT_PAUSE_BEGIN, 0, KIND_MARK_STEP),
+                            MODE, MODE_MARKING);
     /* Finalizers at exit run under the flag in no mode. That begins no pause. */
     struct site model = starts
                             ? (struct site){.event = EVENT_PAUSE_BEGIN}
