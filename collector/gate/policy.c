@@ -109,7 +109,8 @@ static bool repeats(const struct readings *metric, size_t runs)
 
 bool policy__is_steady(const struct program *program, size_t runs)
 {
-    if (runs < FIRST_LOOK && is_paced_by_time(program))
+    /* Its allocation may repeat, but does not settle what its collector does. */
+    if (is_paced_by_time(program))
         return false;
     const struct readings *allocation = program__find(program, ALLOCATION);
     if (allocation && allocation->values[0] > 0)

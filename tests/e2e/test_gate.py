@@ -148,6 +148,7 @@ def test_go_is_judged_on_repeated_runs():
     assert any("judged on repeated runs" in note for note in report["notes"])
     count = row(report, "gc.count")
     assert (count["verdict"], count["old"]["median"], count["new"]["median"]) == ("regressed", 10, 20)
+    assert row(report, "gc.allocated_bytes")["tolerance"]
 
 
 def test_a_jvm_is_held_to_a_baseline(tmp_path):
