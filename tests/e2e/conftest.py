@@ -12,7 +12,7 @@ import targets
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "once: too slow, or no use, to repeat under sanitizers")
+    config.addinivalue_line("markers", "once: too slow, or no use, under sanitizers")
     config.addinivalue_line("markers", "unprivileged: needs no BPF")
     config.addinivalue_line("markers", "accuracy: checks figures, which sanitizers cannot affect")
 
