@@ -110,11 +110,12 @@ static error_t parse_measure(int key, char *argument, struct argp_state *state)
     if (key != KEY_WITH)
         return ARGP_ERR_UNKNOWN;
     for (char *name; (name = strtok_r(argument, ", ", &argument));) {
-        if (!options__family(name))
+        unsigned families = options__family(name);
+        if (!families)
             options__fail(state,
                           "--with has no family '%s'; choose sched, io, counters or collections",
                           name);
-        options->families |= options__family(name);
+        options->families |= families;
     }
     return 0;
 }

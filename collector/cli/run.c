@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include "cli/recording.h"
 #include "model/utilisation.h"
 #include "trace/watch/follow.h"
+#include "util/descriptors.h"
 #include "util/memory.h"
 
 struct run {
@@ -117,9 +117,7 @@ static int follower(struct run *run, pid_t front)
     /* A reader of these must see their end when the command closes them, not when we do. */
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    descriptors__allow_all();
 
     struct error error;
     struct watch *watch = open_watch(run, &error);

@@ -15,6 +15,7 @@
 #include "gate/rules.h"
 #include "report/formats.h"
 #include "trace/watch/follow.h"
+#include "util/descriptors.h"
 #include "util/memory.h"
 
 enum { STREAMS = 3, GRACE_SECONDS = 1 };
@@ -185,9 +186,7 @@ static bool follow(struct runner *runner, struct launch *launch, struct error *e
     /* In a group of its own, one signal reaches all that the command has started. */
     setpgid(launch->pid, launch->pid);
     atomic_store(&shared->command, launch->pid);
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    struct rlimit files = descriptors__allow_all();
     bool followed = !runner__is_interrupted() && follow__command(runner->watch, launch, error);
     setrlimit(RLIMIT_NOFILE, &files);
     atomic_store(&shared->command, 0);

@@ -106,8 +106,7 @@ static uint64_t at_call(const struct go *go, enum function function, enum functi
 }
 
 /* Where a function reads the clock for the nth time, from 1. */
-static struct site *at_clock(struct go *go, enum function function, size_t nth, enum event event,
-                             unsigned which)
+static uint64_t at_clock(const struct go *go, enum function function, size_t nth)
 {
     struct flow *flow = flow__walk(go->binary, &go->code[function], NULL);
     uint64_t address = 0;
@@ -115,7 +114,7 @@ static struct site *at_clock(struct go *go, enum function function, size_t nth, 
         if (go->code[NANOTIME].size && call->callee == go->code[NANOTIME].address && --nth == 0)
             address = call->at;
     flow__free(flow);
-    return &probe(go, function, address, event, which)->site;
+    return address;
 }
 
 /* work.bytesMarked, which stands until the next cycle. It is resetLive's argument. */
@@ -139,20 +138,23 @@ static void plan_collections(struct go *go)
     plan__add_kind(go->plan, "sweep term", false);
     plan__add_kind(go->plan, "mark term", true);
     unsigned flags = SITE_NEEDS_KIND | SITE_MAY_BE_ALONE;
-    struct site *begin = at_clock(go, GC_START, 1, EVENT_PAUSE_BEGIN, 0);
+    uint64_t first = at_clock(go, GC_START, 1);
+    struct site *begin = &probe(go, GC_START, first, EVENT_PAUSE_BEGIN, 0)->site;
     begin->flags = flags;
     begin->arguments[ARG_KIND] = operand__constant(SWEEP_TERMINATION);
-    at_clock(go, GC_START, 1, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->flags =
+    probe(go, GC_START, first, EVENT_PHASE_BEGIN, PHASE_CONCURRENT)->site.flags =
         SITE_ANY_THREAD | SITE_NO_CPU;
-    at_clock(go, START_THE_WORLD, 1, EVENT_PAUSE_END, 0)->flags = flags;
+    probe(go, START_THE_WORLD, at_clock(go, START_THE_WORLD, 1), EVENT_PAUSE_END, 0)->site.flags =
+        flags;
 
     /* This stop has no kind yet, since it is given up if there is more to mark. */
-    at_clock(go, MARK_DONE, 1, EVENT_PAUSE_BEGIN, 0)->flags = flags;
-    struct site *end = at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PAUSE_END, 0);
+    probe(go, MARK_DONE, at_clock(go, MARK_DONE, 1), EVENT_PAUSE_BEGIN, 0)->site.flags = flags;
+    uint64_t last = at_clock(go, MARK_TERMINATION_BODY, 2);
+    struct site *end = &probe(go, MARK_TERMINATION_BODY, last, EVENT_PAUSE_END, 0)->site;
     end->flags = flags | SITE_COUNTS;
     end->arguments[ARG_KIND] = operand__constant(MARK_TERMINATION);
     end->arguments[ARG_LIVE] = bytes_marked(go);
-    at_clock(go, MARK_TERMINATION_BODY, 2, EVENT_PHASE_END, PHASE_CONCURRENT)->flags =
+    probe(go, MARK_TERMINATION_BODY, last, EVENT_PHASE_END, PHASE_CONCURRENT)->site.flags =
         SITE_ANY_THREAD | SITE_NO_CPU | SITE_MAY_BE_ALONE;
 }
 

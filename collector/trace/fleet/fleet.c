@@ -4,13 +4,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "trace/fleet/roster.h"
+#include "trace/meter/meter.h"
 #include "trace/process/cgroups.h"
 #include "util/clock.h"
+#include "util/descriptors.h"
 #include "util/memory.h"
 
 /* Ends are read in batches, which share one pass over the rows. */
@@ -112,6 +113,7 @@ static void read_codes(struct fleet *fleet)
 
 static void read_hints(struct fleet *fleet)
 {
+    fleet->turn_ends = clock__now() + TURN_NS;
     kernel__read_news(fleet->kernel);
     uint64_t missed = kernel__missed_hints(fleet->kernel) + fleet->dropped_codes;
     read_codes(fleet);
@@ -173,7 +175,6 @@ void fleet__wait(struct fleet *fleet, struct pollfd *fds, size_t count, uint64_t
     for (size_t i = 0; i < count; i++)
         fds[i].revents = all[i].revents;
 
-    fleet->turn_ends = clock__now() + TURN_NS;
     read_hints(fleet);
     uint64_t now = clock__now();
     /* Until they are reaped, those that have ended count against the limit. */
@@ -189,7 +190,6 @@ void fleet__wait(struct fleet *fleet, struct pollfd *fds, size_t count, uint64_t
 
 void fleet__sample(struct fleet *fleet, bool with_processes, struct snapshot *snapshot)
 {
-    fleet->turn_ends = clock__now() + TURN_NS;
     read_hints(fleet);
     *snapshot = (struct snapshot){.is_of_host = true};
     roster__sample(&fleet->roster, with_processes, snapshot);
@@ -197,23 +197,12 @@ void fleet__sample(struct fleet *fleet, bool with_processes, struct snapshot *sn
     snapshot->host.process_limit = fleet->roster.limit;
     snapshot->host.failed_attaches = fleet->catalog.failures;
     snapshot->host.binaries = catalog__probed(&fleet->catalog);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    snapshot->collector.cpu_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID);
-    snapshot->collector.max_rss_bytes = (figure)usage.ru_maxrss * 1024;
-}
-
-/* Each file is kept open, and before Linux 6.10 each of its sites takes a descriptor too. */
-static void allow_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    meter__read_collector(snapshot);
 }
 
 struct fleet *fleet__open(const struct fleet_options *options, struct error *error)
 {
-    allow_descriptors();
+    descriptors__allow_all();
     struct fleet *fleet = memory__zeroed(1, sizeof *fleet);
     fleet->options = options;
     fleet->turn_ends = UINT64_MAX; /* nobody waits on it yet */

@@ -107,6 +107,7 @@ static void choose_scope(struct rtscope_bpf *bpf, uint32_t host_limit)
     }
     /* It would slow every page fault on the host, for as long as the collector runs. */
     bpf_program__set_autoload(bpf->progs.on_fault, false);
+    /* The kernel opens windows by itself here, so nothing would ask in time. */
     bpf->bss->keeps_logs = true;
     bpf_map__set_max_entries(bpf->maps.tallies, host_limit);
     bpf_map__set_max_entries(bpf->maps.news, HINT_RING_BYTES);

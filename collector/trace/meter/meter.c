@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "trace/process/procfs.h"
 #include "util/clock.h"
@@ -206,4 +207,12 @@ void meter__to_process(struct meter *meter, const struct tally *tally, struct pr
     process->life = meter->key.life;
     process->complete &=
         !pacer->has_rested && (!has_rows(meter) || kernel__lost_counts(meter->kernel) == 0);
+}
+
+void meter__read_collector(struct snapshot *snapshot)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    snapshot->collector.cpu_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID);
+    snapshot->collector.max_rss_bytes = (figure)usage.ru_maxrss * 1024;
 }

@@ -44,3 +44,5 @@ bool meter__read_seen(struct meter *meter, const struct news *sighting, struct t
 bool meter__has_run(const struct meter *meter, const struct tally *tally);
 /* Fills all but `command` and `collections` from that tally and the meter's rows. */
 void meter__to_process(struct meter *meter, const struct tally *tally, struct process *process);
+/* Fills in rtscope's own CPU time and memory. */
+void meter__read_collector(struct snapshot *snapshot);

@@ -60,8 +60,6 @@ static void forget_results(struct image *image)
 
 static void examine(struct image *image, const struct binary *binary)
 {
-    image->uses_ptrace = needs_ptrace(binary);
-    image->spawn_points = spawning__find(binary);
     if (*runtimes__linked(binary)) {
         const char *run_path = binary__dynamic_text(binary, DT_RUNPATH, "");
         image->runtime_library = memory__check(strdup(runtimes__linked(binary)));
@@ -89,7 +87,8 @@ static void examine(struct image *image, const struct binary *binary)
     }
 }
 
-static void examine_file(struct image *image)
+/* Only a tracer needs some of the answers, and it examines files in its own process. */
+static void examine_file(struct image *image, bool for_tracer)
 {
     struct error error;
     struct binary *binary = binary__open(image->fd, &error);
@@ -97,6 +96,10 @@ static void examine_file(struct image *image)
         examine(image, binary);
     else
         refuse(image, &error);
+    if (binary && for_tracer) {
+        image->uses_ptrace = needs_ptrace(binary);
+        image->spawn_points = spawning__find(binary);
+    }
     binary__close(binary);
 }
 
@@ -113,7 +116,7 @@ static void examine_as_child(int fd, FILE *out)
 {
     struct image image = {.fd = fd};
     struct summary summary = {.problem = {""}};
-    examine_file(&image);
+    examine_file(&image, false);
     if (image.problem)
         error__set(&summary.problem, "%s", image.problem);
     if (image.runtime_library) {
@@ -167,7 +170,10 @@ static void examine_apart(struct image *image)
 static void read_image(struct image *image, bool isolated)
 {
     image->is_elf = binary__is_elf(image->fd);
-    (isolated ? examine_apart : examine_file)(image);
+    if (isolated)
+        examine_apart(image);
+    else
+        examine_file(image, true);
     image->is_refused &= image->is_elf;
     if (!image->has_finding && !image->spawn_points.count) {
         close(image->fd);

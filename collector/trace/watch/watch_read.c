@@ -1,6 +1,4 @@
 /* Turns the meters of watched processes into a snapshot. */
-#include <sys/resource.h>
-
 #include "trace/watch/watch_private.h"
 #include "util/clock.h"
 #include "util/memory.h"
@@ -92,10 +90,7 @@ static void total_up(const struct watch *watch, struct snapshot *snapshot)
     snapshot->lost_events = watch->lost + kernel__lost(watch->kernel);
     for (size_t i = 0; i < snapshot->process_count; i++)
         snapshot->lost_events += snapshot->processes[i].figures.lost_events;
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    snapshot->collector.cpu_ns = clock__read(CLOCK_PROCESS_CPUTIME_ID);
-    snapshot->collector.max_rss_bytes = (figure)usage.ru_maxrss * 1024;
+    meter__read_collector(snapshot);
 }
 
 void watch__sample(struct watch *watch, struct snapshot *snapshot)
